@@ -1,0 +1,1 @@
+"""Lungs, airways, regions and calibration, on upright scans."""

@@ -1,0 +1,78 @@
+"""Telling the right lung from the left, even where they touch."""
+
+import numpy as np
+
+from ..core.compiled import kernel
+from ..core.filters import distance_to
+from .components import centre_of, parts_by_size
+
+RIGHT, LEFT = 1, 2
+EROSIONS_MM = (0.0, 2.0, 4.0, 7.0, 11.0, 16.0)
+MIN_SHARE = 0.04
+"""A smaller piece, relative to the largest, does not decide anything."""
+FLOOD_LEVELS = 256
+
+
+def split_sides(hu: np.ndarray, lungs: np.ndarray, spacing_mm: np.ndarray, midline: float) -> np.ndarray:
+    """Label a lung mask ``RIGHT`` and ``LEFT``.
+
+    The mask is eroded until it falls into pieces on both sides of the midline. These grow back, darkest voxels
+    first, and meet on the junction line. A mask that never falls apart is one lung, on the side where it lies.
+
+    Args:
+        midline: Column of the body's middle.
+    """
+    depth = distance_to(~lungs, spacing_mm, EROSIONS_MM[-1] + 1)
+    for radius in EROSIONS_MM:
+        seeds, is_apart = _seeds(depth > radius, midline)
+        if is_apart:
+            break
+    else:
+        return lungs * np.uint8(RIGHT if centre_of(lungs)[2] < midline else LEFT)
+    unreached = lungs & (seeds == 0)
+    levels = np.clip((hu + 1000) / 8 + 4 * (radius - depth), 0, FLOOD_LEVELS - 1).astype(np.uint8)
+    sides = _flood(np.pad(seeds, 1), np.pad(unreached, 1), np.pad(levels, 1))[1:-1, 1:-1, 1:-1]
+    by_position = np.where(np.arange(lungs.shape[2]) < midline, RIGHT, LEFT).astype(np.uint8)
+    return np.where(lungs & (sides == 0), by_position, sides)
+
+
+def _seeds(cores: np.ndarray, midline: float) -> tuple[np.ndarray, bool]:
+    """The large pieces, labelled by side, and whether there are two sides with no piece lying across both."""
+    parts, sizes = parts_by_size(cores)
+    side_of = np.zeros(len(sizes) + 1, np.uint8)
+    for part, size in enumerate(sizes[sizes >= MIN_SHARE * sizes.max(initial=0)], 1):
+        on_right = np.count_nonzero(parts[:, :, : max(int(np.ceil(midline)), 0)] == part) / size
+        if 0.25 < on_right < 0.75:
+            return side_of[parts], False
+        side_of[part] = RIGHT if on_right > 0.5 else LEFT
+    return side_of[parts], RIGHT in side_of and LEFT in side_of
+
+
+@kernel
+def _flood(labels: np.ndarray, allowed: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Watershed with one queue a level. The arrays have a border in which nothing is labelled or allowed."""
+    flat, free, level_of = labels.ravel(), allowed.ravel(), levels.ravel()
+    row, plane = labels.shape[2], labels.shape[1] * labels.shape[2]
+    first, last = np.full(FLOOD_LEVELS, -1), np.full(FLOOD_LEVELS, -1)
+    following = np.full(flat.size, -1, np.int32)
+    for index in range(flat.size):
+        if flat[index]:
+            _enqueue(index, 0, first, last, following)
+    for level in range(FLOOD_LEVELS):
+        index = first[level]
+        while index >= 0:
+            for step in (1, -1, row, -row, plane, -plane):
+                if free[index + step] and not flat[index + step]:
+                    flat[index + step] = flat[index]
+                    _enqueue(index + step, max(level, level_of[index + step]), first, last, following)
+            index = following[index]
+    return labels
+
+
+@kernel
+def _enqueue(index: int, level: int, first: np.ndarray, last: np.ndarray, following: np.ndarray) -> None:
+    if last[level] < 0:
+        first[level] = index
+    else:
+        following[last[level]] = index
+    last[level] = index

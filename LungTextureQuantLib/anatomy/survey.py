@@ -1,0 +1,56 @@
+"""A coarse look at the whole scan, which segmentation and calibration share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.errors import LungTextureQuantError
+from ..core.filters import block_mean, gaussian
+from ..core.scan import Scan
+from .body import body_outline, unscanned
+from .components import centre_of
+from .trachea import find_trachea
+
+COARSE_MM = 1.5
+FAR_APART_MM = 1e4
+"""As a slice spacing, it makes every filter work in plane."""
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """The scan in blocks of about 1.5 mm.
+
+    Attributes:
+        factors: Voxels of the scan in one block, along each axis.
+        spacing_mm: Of the blocks, for filters: slices that are not contiguous count as far apart.
+        outside_field: One slice; true where nothing was scanned.
+        midline: Column of the body's middle.
+    """
+
+    hu: np.ndarray
+    factors: np.ndarray
+    spacing_mm: np.ndarray
+    outside_field: np.ndarray
+    body: np.ndarray
+    trachea: np.ndarray
+    midline: float
+
+
+def filter_spacing(scan: Scan) -> np.ndarray:
+    """The voxel spacing that filters should assume, so that they never reach across a gap between slices."""
+    spacing = scan.hu.geometry.spacing_mm
+    return spacing if scan.is_contiguous else np.array([FAR_APART_MM, *spacing[1:]])
+
+
+def survey_scan(scan: Scan) -> Survey:
+    spacing = filter_spacing(scan)
+    factors = np.maximum(np.floor(COARSE_MM / spacing + 0.4), 1).astype(int)
+    spacing = spacing * factors
+    hu = gaussian(block_mean(scan.hu.array, factors), 0.6 / spacing)
+    outside_field = block_mean(unscanned(scan.hu.array)[None], (1, *factors[1:]))[0] > 0.5
+    body = body_outline(hu, spacing, outside_field)
+    if not body.any():
+        raise LungTextureQuantError("No lungs were found: the scan shows no body. Give a chest CT.")
+    midline = float(centre_of(body)[2])
+    trachea = find_trachea(hu, body, scan.hu.geometry.spacing_mm * factors, midline)
+    return Survey(hu, factors, spacing, outside_field, body, trachea, midline)

@@ -1,0 +1,69 @@
+"""Finding the trachea: a column of round, air-filled cross-sections near the midline."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from .components import IN_PLANE
+
+LUMEN_BELOW_HU = -750.0
+AREA_RANGE_MM2 = (35.0, 900.0)
+MAX_FROM_MIDLINE_MM = 55.0
+MIN_LENGTH_MM = 12.0
+
+
+class Section(NamedTuple):
+    label: int
+    plane: int
+    centre_mm: np.ndarray
+    area_mm2: float
+
+
+def find_trachea(hu: np.ndarray, body: np.ndarray, spacing_mm: np.ndarray, midline: float) -> np.ndarray:
+    """The lumen of the trachea, empty if the scan does not show it.
+
+    An air-filled oesophagus and a loop of bowel are columns too. The trachea is the one that holds most air
+    and is seen highest, in the upper part of the body's air.
+    """
+    lumen = (hu < LUMEN_BELOW_HU) & body
+    if not lumen.any():
+        return lumen
+    labels, _ = ndimage.label(lumen, IN_PLANE)
+    air_below = np.cumsum(np.count_nonzero(lumen, axis=(1, 2))) / np.count_nonzero(lumen)
+    columns = [
+        column
+        for column in _columns(_round_sections(labels, spacing_mm, midline), spacing_mm[0])
+        if len(column) * spacing_mm[0] >= MIN_LENGTH_MM and air_below[column[-1].plane] > 0.7
+    ]
+    best = max(columns, key=lambda column: sum(section.area_mm2 for section in column), default=[])
+    return np.isin(labels, [section.label for section in best], kind="table") if best else np.zeros_like(lumen)
+
+
+def _round_sections(labels: np.ndarray, spacing_mm: np.ndarray, midline: float) -> list[Section]:
+    areas = np.bincount(labels.ravel()) * spacing_mm[1] * spacing_mm[2]
+    boxes = ndimage.find_objects(labels)
+    sections = []
+    for label in np.flatnonzero((areas > AREA_RANGE_MM2[0]) & (areas < AREA_RANGE_MM2[1])):
+        planes, rows, columns = boxes[label - 1]
+        size = np.array([rows.stop - rows.start, columns.stop - columns.start]) * spacing_mm[1:]
+        centre = np.array([rows.stop + rows.start - 1, columns.stop + columns.start - 1]) / 2 * spacing_mm[1:]
+        is_round = areas[label] > 0.45 * size.prod() and size.max() < min(3.2 * size.min(), 42)
+        if is_round and abs(centre[1] - midline * spacing_mm[2]) < MAX_FROM_MIDLINE_MM:
+            sections.append(Section(int(label), planes.start, centre, areas[label]))
+    return sections
+
+
+def _columns(sections: list[Section], slice_mm: float) -> list[list[Section]]:
+    """Chain sections, which come in order of height, when each lies nearly above the last."""
+    columns: list[list[Section]] = []
+    for section in sections:
+        for column in columns:
+            rise = (section.plane - column[-1].plane) * slice_mm
+            drift = np.linalg.norm(section.centre_mm - column[-1].centre_mm)
+            if 0 < rise <= max(2 * slice_mm, 6) and drift < 4 + 0.6 * rise:
+                column.append(section)
+                break
+        else:
+            columns.append([section])
+    return columns

@@ -1,0 +1,1 @@
+"""Types and array tools that every other package builds on."""

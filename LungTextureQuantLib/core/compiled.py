@@ -1,0 +1,12 @@
+"""How inner loops are compiled.
+
+numba's cache does not notice an edit to a helper in another file, so a kernel and its helpers share a file.
+A parallel kernel gives each iteration its own output, which keeps results independent of the number of threads.
+"""
+
+from numba import njit
+
+_REORDER_ONLY = {"reassoc", "contract", "arcp", "nsz"}  # allows SIMD sums, and keeps NaN and infinity meaningful
+
+parallel_kernel = njit(parallel=True, cache=True, nogil=True, fastmath=_REORDER_ONLY, error_model="numpy")
+kernel = njit(cache=True, nogil=True, fastmath=_REORDER_ONLY, error_model="numpy")

@@ -1,0 +1,96 @@
+"""Where a voxel grid lies in the patient."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import permutations, product
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Box = tuple[slice, ...]
+UPRIGHT_AXES = np.eye(3)[::-1]
+"""LPS directions of an upright array's axes: towards the head, the back and the patient's left."""
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    """A voxel grid. Indices, shapes and spacings are in array order; points are LPS millimetres.
+
+    Attributes:
+        shape: Voxels along each array axis.
+        origin_mm: Centre of the first voxel.
+        steps_mm: 3 × 3; row ``i`` is the move in the patient for one step along array axis ``i``.
+    """
+
+    shape: tuple[int, ...]
+    origin_mm: np.ndarray
+    steps_mm: np.ndarray
+
+    @classmethod
+    def upright(cls, shape: Sequence[int], spacing_mm: ArrayLike, origin_mm: ArrayLike = (0, 0, 0)) -> "Geometry":
+        """A grid of exactly axial slices."""
+        return cls(tuple(shape), np.asarray(origin_mm, float), UPRIGHT_AXES * np.asarray(spacing_mm, float)[:, None])
+
+    @property
+    def spacing_mm(self) -> np.ndarray:
+        return np.linalg.norm(self.steps_mm, axis=1)
+
+    @property
+    def directions(self) -> np.ndarray:
+        """Unit vectors of the array axes, one a row."""
+        return self.steps_mm / self.spacing_mm[:, None]
+
+    @property
+    def voxel_ml(self) -> float:
+        return abs(float(np.linalg.det(self.steps_mm))) / 1000
+
+    def points_at(self, indices: ArrayLike) -> np.ndarray:
+        return self.origin_mm + np.asarray(indices) @ self.steps_mm
+
+    def indices_at(self, points_mm: ArrayLike) -> np.ndarray:
+        """Continuous indices of points."""
+        return (np.asarray(points_mm) - self.origin_mm) @ np.linalg.inv(self.steps_mm)
+
+    def corners_mm(self) -> np.ndarray:
+        """Centres of the eight corner voxels."""
+        return self.points_at(list(product(*[(0, size - 1) for size in self.shape])))
+
+    def agrees_with(self, other: "Geometry", tolerance_mm: float = 1e-3) -> bool:
+        """Whether equal indices are the same place in both grids."""
+        return self.shape == other.shape and np.allclose(self.corners_mm(), other.corners_mm(), 0, tolerance_mm)
+
+    def cropped(self, box: Box) -> "Geometry":
+        """The grid of ``array[box]``. Steps may be above one, or negative."""
+        ranges = [range(size)[part] for size, part in zip(self.shape, box, strict=True)]
+        steps = self.steps_mm * np.array([[indices.step] for indices in ranges])
+        return Geometry(tuple(map(len, ranges)), self.points_at([indices.start for indices in ranges]), steps)
+
+    def scaled(self, factors: ArrayLike) -> "Geometry":
+        """The grid with voxels ``factors`` times as large that starts at the same corner and covers this one."""
+        scale = np.broadcast_to(np.asarray(factors, float), 3)
+        shape = np.ceil(np.array(self.shape) / scale - 1e-6).astype(int)
+        return Geometry(tuple(shape.tolist()), self.points_at((scale - 1) / 2), self.steps_mm * scale[:, None])
+
+    def with_spacing(self, spacing_mm: ArrayLike) -> "Geometry":
+        return self.scaled(np.asarray(spacing_mm) / self.spacing_mm)
+
+    def turned(self, order: Sequence[int], flips: Box) -> "Geometry":
+        """The grid of ``array.transpose(order)[flips]``."""
+        shape = tuple(self.shape[axis] for axis in order)
+        return Geometry(shape, self.origin_mm, self.steps_mm[list(order)]).cropped(flips)
+
+    def turn_towards(self, directions: np.ndarray) -> tuple[tuple[int, ...], Box]:
+        """The axis order and flips that bring the axes closest to three directions."""
+        cosines = directions @ self.directions.T
+        order = max(permutations(range(3)), key=lambda axes: np.abs(cosines[range(3), axes]).sum())
+        return order, tuple(slice(None, None, 1 if cosine > 0 else -1) for cosine in cosines[range(3), order])
+
+
+def bounding_box(mask: np.ndarray, margin: ArrayLike = 0) -> Box:
+    """The box around a mask's non-zero voxels, with a margin in voxels as far as the array allows."""
+    margins = np.ceil(np.broadcast_to(margin, mask.ndim)).astype(int).tolist()
+    box = []
+    for axis, extra in enumerate(margins):
+        used = np.flatnonzero(mask.any(axis=tuple(other for other in range(mask.ndim) if other != axis)))
+        box.append(slice(max(int(used[0]) - extra, 0), min(int(used[-1]) + 1 + extra, mask.shape[axis])))
+    return tuple(box)

@@ -1,0 +1,56 @@
+"""A CT scan, with what its header knew."""
+
+from dataclasses import dataclass, field
+
+from .geometry import Geometry
+from .volume import Volume
+
+AIR_HU = -1000.0
+TISSUE_HU = 50.0
+PARENCHYMA_BELOW_HU = -500.0
+"""Denser voxels in a lung are vessels, airway walls or dense disease."""
+FLOOR_HU = -1024
+"""What stands where nothing was scanned."""
+MAX_CONTIGUOUS_SPACING_MM = 7.5
+
+
+@dataclass(frozen=True)
+class Acquisition:
+    """Facts about the scanner and its settings. They identify nobody, and are published with the results."""
+
+    manufacturer: str | None = None
+    scanner: str | None = None
+    kernel: str | None = None
+    kvp: float | None = None
+    slice_thickness_mm: float | None = None
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Whose scan it is and from when. Used to check a pair, and never written to results."""
+
+    patient_id: str | None = field(default=None, repr=False)
+    study_date: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """A scan ready for analysis.
+
+    Attributes:
+        hu: Hounsfield units, turned upright: axes towards the head, the back and the patient's left.
+        stored_grid: The same grid in the axis order of the user's file, in which label maps are handed back.
+    """
+
+    hu: Volume
+    stored_grid: Geometry
+    acquisition: Acquisition = Acquisition()
+    identity: Identity = Identity()
+
+    @property
+    def is_contiguous(self) -> bool:
+        """False for single slices and spaced HRCT, whose slices tell nothing about each other."""
+        spacing = self.hu.geometry.spacing_mm[0]
+        thickness = self.acquisition.slice_thickness_mm or spacing
+        has_gaps = spacing > MAX_CONTIGUOUS_SPACING_MM or spacing > max(2 * thickness, 3.0)
+        return self.hu.geometry.shape[0] > 2 and not has_gaps

@@ -1,0 +1,76 @@
+"""Voxels with their place in the patient."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import SimpleITK as sitk
+
+from .geometry import UPRIGHT_AXES, Box, Geometry
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """An array of shape ``geometry.shape``, with a fourth axis if each voxel is a vector."""
+
+    array: np.ndarray
+    geometry: Geometry
+
+    @classmethod
+    def from_image(cls, image: sitk.Image) -> "Volume":
+        """Copy a three-dimensional SimpleITK image."""
+        steps = (np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()).T[::-1]
+        return cls(sitk.GetArrayFromImage(image), Geometry(image.GetSize()[::-1], np.array(image.GetOrigin()), steps))
+
+    def to_image(self) -> sitk.Image:
+        """Copy into a SimpleITK image."""
+        array = self.array.view(np.uint8) if self.array.dtype == bool else self.array
+        image = sitk.GetImageFromArray(array, isVector=array.ndim == 4)
+        origin, spacing, direction = _itk_placement(self.geometry)
+        image.SetOrigin(origin)
+        image.SetSpacing(spacing)
+        image.SetDirection(direction)
+        return image
+
+    def with_array(self, array: np.ndarray) -> "Volume":
+        return Volume(array, self.geometry)
+
+    def cropped(self, box: Box) -> "Volume":
+        return Volume(np.ascontiguousarray(self.array[box]), self.geometry.cropped(box))
+
+    def turned_towards(self, directions: np.ndarray = UPRIGHT_AXES) -> "Volume":
+        """The same voxels, with axes swapped and flipped to run closest to three directions."""
+        order, flips = self.geometry.turn_towards(directions)
+        array = self.array.transpose(*order, *range(3, self.array.ndim))[flips]
+        return Volume(np.ascontiguousarray(array), self.geometry.turned(order, flips))
+
+    def resampled(
+        self,
+        onto: Geometry,
+        *,
+        nearest: bool = False,
+        outside: float | None = None,
+        transform: sitk.Transform | None = None,
+    ) -> "Volume":
+        """Interpolate onto another grid, keeping the voxel type.
+
+        Args:
+            onto: The new grid.
+            nearest: Take the nearest voxel, as labels need, and not a linear mean.
+            outside: The value beyond this volume. By default its edge continues.
+            transform: Carries a point of the new grid to its place in this volume.
+        """
+        image = sitk.Resample(
+            self.to_image(),
+            list(onto.shape[::-1]),
+            transform or sitk.Transform(),
+            sitk.sitkNearestNeighbor if nearest else sitk.sitkLinear,
+            *_itk_placement(onto),
+            outside or 0.0,
+            sitk.sitkUnknown,
+            outside is None,
+        )
+        return Volume(sitk.GetArrayFromImage(image).astype(self.array.dtype, copy=False), onto)
+
+
+def _itk_placement(geometry: Geometry) -> tuple[list[float], list[float], list[float]]:
+    return geometry.origin_mm.tolist(), geometry.spacing_mm[::-1].tolist(), geometry.directions[::-1].T.ravel().tolist()

@@ -1,0 +1,1 @@
+"""Reading scans and masks; writing and reading results folders."""

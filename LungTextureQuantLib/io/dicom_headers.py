@@ -1,0 +1,131 @@
+"""Finding the CT slices among the files of a folder."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydicom
+from pydicom import uid
+
+from ..core.errors import LungTextureQuantError
+from ..core.scan import Acquisition, Identity
+
+CT_CLASSES = {uid.CTImageStorage, uid.EnhancedCTImageStorage, uid.LegacyConvertedEnhancedCTImageStorage}
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One slice, as its header describes it.
+
+    Attributes:
+        index: Its place in a multi-frame file.
+        steps_mm: 2 × 3, the LPS move to the next row and to the next column.
+        rescale: Slope and intercept from stored values to HU.
+        damage: Why its pixels cannot be trusted, if they cannot.
+    """
+
+    path: Path
+    index: int
+    series_uid: str
+    instance_uid: str
+    description: str
+    shape: tuple[int, int]
+    position_mm: np.ndarray
+    steps_mm: np.ndarray
+    rescale: tuple[float, float]
+    acquisition: Acquisition
+    identity: Identity
+    damage: str
+
+
+def read_header(path: Path) -> pydicom.Dataset | None:
+    """A file's header, or None if it is no DICOM object."""
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            header = pydicom.dcmread(path, force=True, defer_size=1024)
+            return header if _sop_class(header) else None
+        except PermissionError as error:
+            raise LungTextureQuantError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from error
+        except Exception as error:  # pydicom raises many kinds on files that are not DICOM
+            if pydicom.misc.is_dicom(path):
+                raise damaged(path, "its header cannot be read") from error
+            return None
+
+
+def ct_frames(path: Path, header: pydicom.Dataset) -> list[Frame]:
+    """The cross-sectional CT slices in a file. Scouts, screenshots, reports and other modalities have none."""
+    with warnings.catch_warnings(action="ignore"):
+        is_ct = _sop_class(header) in CT_CLASSES or (header.get("Modality") == "CT" and "RescaleIntercept" in header)
+        if not is_ct or "LOCALIZER" in (header.get("ImageType") or ()):
+            return []
+        try:
+            return list(_frames(path, header))
+        except (AttributeError, KeyError, IndexError, TypeError, ValueError) as error:
+            if _sop_class(header) not in CT_CLASSES:
+                return []
+            raise damaged(path, "its header lacks a size, position or spacing") from error
+
+
+def damaged(path: Path, reason: str) -> LungTextureQuantError:
+    return LungTextureQuantError(f"{path} is truncated or damaged: {reason}. Copy or export the series again.")
+
+
+def _sop_class(header: pydicom.Dataset) -> str | None:
+    return header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
+
+
+def _frames(path: Path, header: pydicom.Dataset) -> Iterator[Frame]:
+    damage = _pixel_damage(path, header)
+    identity = Identity(_text(header.get("PatientID")), _text(header.get("StudyDate")))
+    shared = header.get("SharedFunctionalGroupsSequence") or []
+    for index, own in enumerate(header.get("PerFrameFunctionalGroupsSequence") or [pydicom.Dataset()]):
+        macros = [item.value[0] for group in (own, *shared) for item in group if item.VR == "SQ" and item.value]
+
+        def value(keyword: str, places: tuple[pydicom.Dataset, ...] = (*macros, header)) -> Any:
+            return next((place.get(keyword) for place in places if place.get(keyword) is not None), None)
+
+        along_row, along_column = np.array(value("ImageOrientationPatient"), float).reshape(2, 3)
+        spacing = np.array(value("PixelSpacing"), float).reshape(2, 1)
+        if not (spacing > 0).all():
+            raise ValueError("no pixel spacing")
+        yield Frame(
+            path=path,
+            index=index,
+            series_uid=str(header.get("SeriesInstanceUID", "")),
+            instance_uid=str(header.get("SOPInstanceUID", path)),
+            description=str(header.get("SeriesDescription", "")),
+            shape=(int(header.Rows), int(header.Columns)),
+            position_mm=np.array(value("ImagePositionPatient"), float).reshape(3),
+            steps_mm=np.array([along_column, along_row]) * spacing,
+            rescale=(float(value("RescaleSlope") or 1), float(value("RescaleIntercept") or 0)),
+            acquisition=Acquisition(
+                manufacturer=_text(value("Manufacturer")),
+                scanner=_text(value("ManufacturerModelName")),
+                kernel=_text(value("ConvolutionKernel")),
+                kvp=float(value("KVP") or 0) or None,
+                slice_thickness_mm=float(value("SliceThickness") or 0) or None,
+            ),
+            identity=identity,
+            damage=damage,
+        )
+
+
+def _pixel_damage(path: Path, header: pydicom.Dataset) -> str:
+    """The decoder fills missing pixels with zeros, which would pass for tissue or air, so lengths are checked here."""
+    pixels: Any = header._dict.get(pydicom.tag.Tag("PixelData"))  # the raw element: asking by name would load it
+    if pixels is None:
+        return "its pixels are missing"
+    syntax = header.file_meta.get("TransferSyntaxUID")
+    if pixels.is_raw and pixels.length != 0xFFFFFFFF and syntax != uid.DeflatedExplicitVRLittleEndian:
+        needed = header.Rows * header.Columns * int(header.get("NumberOfFrames") or 1) * header.BitsAllocated // 8
+        if min(pixels.length, path.stat().st_size - pixels.value_tell) < needed:
+            return "it holds fewer pixels than its header says"
+    return ""
+
+
+def _text(value: Any) -> str | None:
+    parts = value if isinstance(value, pydicom.multival.MultiValue) else [value or ""]
+    return " ".join(map(str, parts)).strip() or None

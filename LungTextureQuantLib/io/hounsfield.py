@@ -1,0 +1,44 @@
+"""Checking that voxel values are Hounsfield units, and tidying what lies outside the field of view."""
+
+import numpy as np
+
+from ..core.errors import LungTextureQuantError
+from ..core.scan import FLOOR_HU
+
+PADDING_BELOW_HU = -1500
+"""Scanners pad with -2000, -2048 or -3024. The noise of a sharp kernel does not reach this far."""
+
+
+def as_hounsfield(values: np.ndarray, offset: float, name: str) -> np.ndarray:
+    """Add the offset and replace padding. The result is int16 if that loses nothing, and otherwise float32."""
+    hu = values.astype(np.float32)
+    hu += np.float32(offset)
+    for plane in hu:
+        plane[~np.isfinite(plane) | (plane < PADDING_BELOW_HU)] = FLOOR_HU
+    _check_range(hu, offset, name)
+    if hu.max() > np.iinfo(np.int16).max:
+        return hu
+    whole = hu.astype(np.int16)
+    return whole if np.array_equal(whole, hu) else hu
+
+
+def _check_range(hu: np.ndarray, offset: float, name: str) -> None:
+    sample = hu[:: -(-len(hu) // 32), ::2, ::2]
+    low, high = np.percentile(sample, [0.5, 99.5])
+
+    def share(start: float, stop: float) -> float:
+        return float(np.mean((sample > start) & (sample < stop)))
+
+    if share(850, 1150) > 0.1 and share(-700, -200) < 0.01:
+        cause = f"soft tissue reads about 1024 too high. Give --hu-offset {offset - 1024:g}"
+    elif high < -600 and offset:
+        cause = f"with --hu-offset {offset:g} nothing is denser than lung. The offset is added: check its sign"
+    elif low > -20 and high < 20:
+        cause = "they have been normalised, as for a neural network. Give the original scan"
+    elif low >= 0 and high <= 255:
+        cause = "they are 8-bit display values. Give the original scan"
+    elif low > -700:
+        cause = "nothing in it reads as air, so it is windowed or is no CT. Give the original chest CT"
+    else:
+        return
+    raise LungTextureQuantError(f"The values of {name} ({low:g} to {high:g}) are not Hounsfield units: {cause}.")

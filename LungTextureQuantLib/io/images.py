@@ -1,0 +1,41 @@
+"""Reading image files through SimpleITK."""
+
+import gzip
+import math
+import os
+import zlib
+from pathlib import Path
+
+import SimpleITK as sitk
+
+from ..core.errors import LungTextureQuantError
+from .limits import check_size
+
+
+def read_image(path: Path) -> sitk.Image:
+    """Any whole file that SimpleITK reads, within the size limit."""
+    if not path.is_file():
+        raise LungTextureQuantError(f"There is no file {path}. Check the path.")
+    reader = sitk.ImageFileReader()
+    reader.SetFileName(str(path))
+    try:
+        reader.ReadImageInformation()
+        components = reader.GetNumberOfComponents()
+        check_size(reader.GetSize() + ((components,) if components > 1 else ()), str(path))
+        if reader.HasMetaDataKey("bitpix"):
+            _check_nifti_length(path, reader)
+        return reader.Execute()
+    except (RuntimeError, EOFError, OSError, zlib.error) as error:
+        raise LungTextureQuantError(
+            f"{path} cannot be read: it is truncated, damaged or no image. Give a DICOM folder, or a whole NRRD, "
+            "NIfTI or MetaImage file."
+        ) from error
+
+
+def _check_nifti_length(path: Path, reader: sitk.ImageFileReader) -> None:
+    """SimpleITK reads a truncated NIfTI file without complaint, and fills the rest with zeros."""
+    voxels = path.with_name(path.name.replace(".hdr", ".img"))
+    needed = float(reader.GetMetaData("vox_offset")) + math.prod(reader.GetSize()) * int(reader.GetMetaData("bitpix")) / 8
+    with gzip.open(voxels) if voxels.suffix.lower() == ".gz" else voxels.open("rb") as file:
+        if file.seek(0, os.SEEK_END) < needed:
+            raise EOFError

@@ -1,0 +1,153 @@
+"""The results of one analysis, and the folder that holds them."""
+
+import csv
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+import SimpleITK as sitk
+
+from ..core.errors import LungTextureQuantError
+from ..core.outputs import Finding, LabelClass, Map, Measure, Outputs
+from ..core.volume import Volume
+from .images import read_image
+from .whole_folder import whole_folder
+
+FORMAT = "lungtexturequant-results"
+FORMAT_VERSION = 1
+STUDY_FILE, MEASURES_FILE = "study.json", "measures.csv"
+FILE_BROWSER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+@dataclass(eq=False)
+class Results(Outputs):
+    """Maps, measures and findings, with ``record``: the settings, inputs, models and steps that led to them."""
+
+    record: dict[str, Any] = field(default_factory=dict)
+
+    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the results folder, whole or not at all. Only with ``overwrite`` are earlier results replaced."""
+        target = check_destination(folder, overwrite=overwrite)
+        try:
+            with whole_folder(target) as fresh:
+                self._write(fresh)
+                check_destination(folder, overwrite=overwrite)  # another run may have got there meanwhile
+        except (OSError, RuntimeError) as error:
+            reason = getattr(error, "strerror", None) or "an image could not be written"
+            raise LungTextureQuantError(
+                f"The results cannot be saved in {folder}: {reason}. Check the free space and the permissions."
+            ) from error
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> "Results":
+        """Read a results folder back."""
+        try:
+            return cls._read(Path(folder))
+        except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile) as error:
+            raise LungTextureQuantError(
+                f"{folder} is no whole results folder ({error}). Copy it again, or repeat the analysis."
+            ) from error
+
+    def _write(self, folder: Path) -> None:
+        with ThreadPoolExecutor(2) as pool:  # compression releases the interpreter's lock
+            list(pool.map(_write_map, self.maps.values(), (folder / f"{name}.nrrd" for name in self.maps)))
+        for name, arrays in self.arrays.items():
+            np.savez_compressed(folder / f"{name}.npz", **arrays)  # type: ignore[arg-type]
+        for name, page in self.pages.items():
+            (folder / f"{name}.html").write_text(page, encoding="utf-8")
+        with (folder / MEASURES_FILE).open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file, lineterminator="\n").writerows([Measure._fields, *self.measures])
+        study = {
+            "format": FORMAT,
+            "format_version": FORMAT_VERSION,
+            **self.record,
+            "findings": [finding._asdict() for finding in self.findings],
+            "facts": self.facts,
+            "maps": {name: _describe(item) for name, item in self.maps.items()},
+            "arrays": list(self.arrays),
+            "pages": list(self.pages),
+        }
+        (folder / STUDY_FILE).write_text(json.dumps(study, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+
+    @classmethod
+    def _read(cls, folder: Path) -> "Results":
+        study = _read_study(folder)
+        del study["format"], study["format_version"]
+        results = cls(findings=[Finding(**finding) for finding in study.pop("findings")], facts=study.pop("facts"))
+        for name, about in study.pop("maps").items():
+            classes = tuple(LabelClass(**item) for item in about["classes"])
+            volume = Volume.from_image(read_image(folder / f"{name}.nrrd"))
+            results.maps[name] = Map(volume, about["title"], classes, about["unit"], about["overlay"])
+        for name in study.pop("arrays"):
+            with np.load(folder / f"{name}.npz") as arrays:
+                results.arrays[name] = dict(arrays)
+        for name in study.pop("pages"):
+            results.pages[name] = (folder / f"{name}.html").read_text(encoding="utf-8")
+        with (folder / MEASURES_FILE).open(newline="", encoding="utf-8") as file:
+            rows = list(csv.DictReader(file))
+        results.measures = [Measure(row["region"], row["measure"], float(row["value"]), row["unit"]) for row in rows]
+        results.record = study
+        return results
+
+
+def check_destination(folder: str | os.PathLike[str], *, overwrite: bool) -> Path:
+    """Refuse a place where results cannot be saved, or where saving would destroy anything but earlier results."""
+    target = Path(folder).resolve()
+    try:
+        base = next(parent for parent in (*target.parents, target) if parent.exists())
+        if not base.is_dir() or not os.access(base, os.W_OK):
+            raise LungTextureQuantError(f"No folder can be made in {base}. Choose another place for the results.")
+        if not target.exists():
+            return target
+        if not target.is_dir():
+            raise LungTextureQuantError(f"{folder} is a file. Name a new folder for the results.")
+        if os.path.ismount(target) or Path.cwd().is_relative_to(target):
+            raise LungTextureQuantError(f"{folder} is the current folder or a drive. Name a new folder inside it.")
+        present = {path.name for path in target.iterdir()} - FILE_BROWSER_LITTER
+    except OSError as error:
+        raise LungTextureQuantError(f"{folder} cannot be used: {error.strerror}. Choose another folder.") from error
+    if others := sorted(present - _own_files(target)):
+        raise LungTextureQuantError(
+            f"{folder} already holds files that are not results ({', '.join(others[:3])}), and even --overwrite "
+            "leaves those alone. Move them, or name a new folder."
+        )
+    if present and not overwrite:
+        raise LungTextureQuantError(f"{folder} already holds results. Give --overwrite, or name a new folder.")
+    return target
+
+
+def _own_files(folder: Path) -> set[str]:
+    try:
+        study = _read_study(folder)
+        kinds = {"maps": "nrrd", "arrays": "npz", "pages": "html"}
+        return {STUDY_FILE, MEASURES_FILE, *(f"{name}.{end}" for kind, end in kinds.items() for name in study[kind])}
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()
+
+
+def _read_study(folder: Path) -> dict[str, Any]:
+    study = json.loads((folder / STUDY_FILE).read_text(encoding="utf-8"))
+    if study["format"] != FORMAT:
+        raise ValueError(f"{STUDY_FILE} is of another program")
+    if study["format_version"] > FORMAT_VERSION:
+        raise LungTextureQuantError(
+            f"{folder} has format {study['format_version']}, and this version reads up to {FORMAT_VERSION}. "
+            "Update LungTextureQuant."
+        )
+    if not all(name.isidentifier() for kind in ("maps", "arrays", "pages") for name in study[kind]):
+        raise ValueError(f"{STUDY_FILE} names a file outside the folder")
+    return study
+
+
+def _describe(item: Map) -> dict[str, Any]:
+    classes = [label._asdict() for label in item.classes]
+    return {"title": item.title, "classes": classes, "unit": item.unit, "overlay": item.overlay}
+
+
+def _write_map(item: Map, path: Path) -> None:
+    sitk.WriteImage(item.volume.to_image(), str(path), useCompression=bool(item.classes), compressionLevel=1)

@@ -1,0 +1,124 @@
+"""From whatever a user gives to a scan that is ready for analysis."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from ..core.errors import LungTextureQuantError
+from ..core.geometry import UPRIGHT_AXES, Geometry
+from ..core.progress import SILENT, Progress
+from ..core.scan import Acquisition, Identity, Scan
+from ..core.volume import Volume
+from .dicom import find_series, read_series
+from .hounsfield import as_hounsfield
+from .images import read_image
+from .limits import check_size
+from .stacking import stack_slices
+
+ImageSource = str | os.PathLike[str] | sitk.Image | Volume
+PICTURE_READERS = {"TIFFImageIO", "PNGImageIO", "JPEGImageIO", "BMPImageIO"}
+"""Formats whose resolution, if they have one, describes paper and not a patient."""
+PIXEL_RANGE_MM = (0.05, 8.0)
+
+
+def load_scan(
+    source: ImageSource,
+    *,
+    role: str = "inspiration",
+    series: str | None = None,
+    spacing_mm: Sequence[float] | None = None,
+    hu_offset: float = 0.0,
+    progress: Progress = SILENT,
+) -> Scan:
+    """Read a DICOM folder, an image file, a SimpleITK image or a volume.
+
+    Args:
+        role: ``inspiration`` or ``expiration``, for messages.
+        series: The Series Instance UID to take from a folder that holds several.
+        spacing_mm: Replaces the spacing; in the order x, y, z of the file's axes.
+        hu_offset: Added to every value.
+    """
+    name = f"the {role} scan"
+    acquisition, identity = Acquisition(), Identity()
+    if isinstance(source, Volume):
+        volume = source
+    elif isinstance(source, sitk.Image):
+        volume = _scan_volume(source, name, needs_spacing=spacing_mm is None)
+    else:
+        path, name = Path(source), os.fspath(source)
+        if not name or not path.exists():
+            raise LungTextureQuantError(f"The {role} scan '{name}' does not exist. Check the path.")
+        reader = "GDCMImageIO" if path.is_dir() else sitk.ImageFileReader.GetImageIOFromFileName(name)
+        if reader == "GDCMImageIO":
+            option = "--series" if role == "inspiration" else f"--{role}-series"
+            frames = find_series(path, series, option, progress.part(0, 0.3))
+            volume = read_series(frames, name, progress.part(0.3, 1))
+            acquisition, identity = frames[0].acquisition, frames[0].identity
+        else:
+            volume = _scan_volume(read_image(path), name, spacing_mm is None, is_picture=reader in PICTURE_READERS)
+    if volume.array.ndim != 3 or volume.array.shape != volume.geometry.shape:
+        raise LungTextureQuantError(f"{name} has several values a voxel, as colour pictures do. Give the CT in HU.")
+    check_size(volume.geometry.shape, name)
+    if spacing_mm is not None:
+        volume = _with_spacing(volume, spacing_mm)
+    volume = _rectangular(volume.with_array(as_hounsfield(volume.array, hu_offset, name)), name)
+    upright = volume.turned_towards(UPRIGHT_AXES)
+    _check_axial_pixels(upright.geometry, name)
+    return Scan(upright, volume.geometry, acquisition, identity)
+
+
+def as_volume(image: sitk.Image, name: str) -> Volume:
+    """A 2D image becomes one axial slice, and a fourth axis of length one is dropped."""
+    if image.GetDimension() == 2:
+        image = sitk.JoinSeries([image])
+    if image.GetDimension() == 4 and image.GetSize()[3] == 1:
+        image = image[:, :, :, 0]
+    if image.GetDimension() != 3:
+        raise LungTextureQuantError(f"{name} holds several volumes (size {image.GetSize()}). Save one of them alone.")
+    return Volume.from_image(image)
+
+
+def _scan_volume(image: sitk.Image, name: str, needs_spacing: bool, is_picture: bool = False) -> Volume:
+    if image.GetNumberOfComponentsPerPixel() == 1 and needs_spacing:
+        never_set = set(image.GetSpacing()) == {1.0} and not any(image.GetOrigin())
+        if is_picture or never_set:
+            raise LungTextureQuantError(
+                f"{name} carries no voxel spacing{'' if is_picture else ', only the default of 1 with no origin'}. "
+                "Give it in millimetres with --spacing X,Y,Z."
+            )
+    return as_volume(image, name)
+
+
+def _with_spacing(volume: Volume, spacing_mm: Sequence[float]) -> Volume:
+    spacing = np.array(spacing_mm, float)
+    if spacing.shape != (3,) or not np.all(np.isfinite(spacing) & (spacing > 0)):
+        raise LungTextureQuantError(f"--spacing needs three positive numbers X,Y,Z in millimetres, not {spacing_mm}.")
+    old = volume.geometry
+    return Volume(volume.array, Geometry(old.shape, old.origin_mm, old.directions * spacing[::-1, None]))
+
+
+def _rectangular(volume: Volume, name: str) -> Volume:
+    """Undo the shear with which converters record gantry tilt."""
+    directions = volume.geometry.directions
+    if np.allclose(directions @ directions.T, np.eye(3), 0, 1e-3):
+        return volume
+    volume = volume.turned_towards(UPRIGHT_AXES)
+    geometry = volume.geometry
+    if abs(geometry.directions[1] @ geometry.directions[2]) > 1e-3:
+        raise LungTextureQuantError(f"The rows and columns of {name} are not at right angles. Give the original scan.")
+    positions = geometry.origin_mm + np.arange(geometry.shape[0])[:, None] * geometry.steps_mm[0]
+    return stack_slices(volume.array, positions, geometry.steps_mm[1:], geometry.spacing_mm[0], name)
+
+
+def _check_axial_pixels(upright: Geometry, name: str) -> None:
+    if min(upright.shape[1:]) < 16:
+        raise LungTextureQuantError(f"{name} is too thin to cut axial slices from. Give the axial series.")
+    pixel = upright.spacing_mm[1:]
+    if pixel.min() < PIXEL_RANGE_MM[0] or pixel.max() > PIXEL_RANGE_MM[1]:
+        raise LungTextureQuantError(
+            f"The axial pixels of {name} measure {pixel[1]:g} × {pixel[0]:g} mm, outside {PIXEL_RANGE_MM[0]} to "
+            f"{PIXEL_RANGE_MM[1]} mm. If its header uses another unit, give millimetres with --spacing X,Y,Z."
+        )

@@ -1,0 +1,65 @@
+"""Putting slices on an even, rectangular grid in patient space."""
+
+import numpy as np
+
+from ..core.errors import LungTextureQuantError
+from ..core.geometry import Geometry
+from ..core.scan import FLOOR_HU
+from ..core.volume import Volume
+from .limits import check_size
+
+MAX_GAP_RATIO = 1.5
+
+
+def stack_slices(
+    slices: np.ndarray, positions_mm: np.ndarray, steps_mm: np.ndarray, thickness_mm: float, name: str
+) -> Volume:
+    """Stack parallel slices, undoing gantry tilt and uneven positions.
+
+    Voxels are moved to the nearest place on the grid and never averaged. Averaging would lower the noise, and
+    with it every share of voxels below a threshold.
+
+    Args:
+        slices: In order along their normal.
+        positions_mm: Of each slice's first pixel.
+        steps_mm: 2 × 3, the move to the next row and to the next column.
+        thickness_mm: Serves as the spacing of a single slice.
+        name: For messages.
+    """
+    normal = np.cross(steps_mm[1], steps_mm[0])
+    normal /= np.linalg.norm(normal)
+    if len(slices) == 1:
+        return Volume(slices, Geometry(slices.shape, positions_mm[0], np.vstack([normal * thickness_mm, steps_mm])))
+    offsets = (positions_mm - positions_mm[0]) @ np.linalg.inv(np.vstack([normal, steps_mm]))
+    heights, shifts = offsets[:, 0], np.rint(offsets[:, 1:]).astype(int)
+    usual_gap = _usual_gap(heights, float(positions_mm[0] @ normal), name)
+    count = len(slices) if np.ptp(np.diff(heights)) < 0.1 * usual_gap else round(heights[-1] / usual_gap) + 1
+    sources = np.abs(np.linspace(0, heights[-1], count)[:, None] - heights).argmin(axis=1)
+    origin = positions_mm[0] + shifts.min(axis=0) @ steps_mm
+    if shifts.any() or not np.array_equal(sources, np.arange(len(slices))):
+        shifts -= shifts.min(axis=0)
+        rows, columns = slices.shape[1:]
+        shape = (count, *(shifts.max(axis=0) + np.array([rows, columns])).tolist())
+        check_size(shape, name)
+        placed = np.full(shape, min(slices.min(), FLOOR_HU), slices.dtype)
+        for target, source in zip(placed, sources, strict=True):
+            top, left = shifts[source]
+            target[top : top + rows, left : left + columns] = slices[source]
+        slices = placed
+    return Volume(slices, Geometry(slices.shape, origin, np.vstack([normal * heights[-1] / (count - 1), steps_mm])))
+
+
+def _usual_gap(heights: np.ndarray, first_mm: float, name: str) -> float:
+    gaps = np.diff(heights)
+    usual = float(np.median(gaps))
+    if gaps.min() < 0.01:
+        raise LungTextureQuantError(
+            f"{name} has repeated slices at {first_mm + heights[gaps.argmin()]:.1f} mm. The series may hold two "
+            "acquisitions or breathing phases: export one of them alone."
+        )
+    if gaps.max() > MAX_GAP_RATIO * usual + 0.01:
+        raise LungTextureQuantError(
+            f"{name} has a gap of {gaps.max():.2f} mm after the slice at {first_mm + heights[gaps.argmax()]:.1f} mm, "
+            f"where the usual spacing is {usual:.2f} mm. Slices are missing: copy or export the series again."
+        )
+    return usual

@@ -1,0 +1,1 @@
+"""Estimators, their file format and the bundled parameters."""

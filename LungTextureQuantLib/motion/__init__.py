@@ -1,0 +1,1 @@
+"""Registration of inspiration and expiration, and the mechanics that follow from it."""
