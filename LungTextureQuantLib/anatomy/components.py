@@ -26,10 +26,10 @@ def touching(mask: np.ndarray, seeds: np.ndarray) -> np.ndarray:
 
 
 def holes_filled(mask: np.ndarray) -> np.ndarray:
-    """Fill what each slice of a mask encloses."""
-    gaps, count = ndimage.label(~mask, IN_PLANE)
+    """Fill what a mask encloses on all sides. Slice by slice, that would take in the dome of the diaphragm."""
+    gaps, count = ndimage.label(~mask)
     enclosed = np.ones(count + 1, bool)
-    for border in (gaps[:, 0], gaps[:, -1], gaps[:, :, 0], gaps[:, :, -1]):
+    for border in (gaps[0], gaps[-1], gaps[:, 0], gaps[:, -1], gaps[:, :, 0], gaps[:, :, -1]):
         enclosed[border] = False
     return mask | enclosed[gaps]
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..core.errors import LungTextureQuantError
 from ..core.filters import block_mean, gaussian
+from ..core.geometry import Box
 from ..core.scan import Scan
 from .body import body_outline, unscanned
 from .components import centre_of
@@ -34,6 +35,10 @@ class Survey:
     body: np.ndarray
     trachea: np.ndarray
     midline: float
+
+    def fine_box(self, box: Box) -> Box:
+        """The scan's voxels within a box of blocks."""
+        return tuple(slice(part.start * n, part.stop * n) for part, n in zip(box, self.factors.tolist(), strict=True))
 
 
 def filter_spacing(scan: Scan) -> np.ndarray:

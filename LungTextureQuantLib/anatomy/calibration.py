@@ -1,0 +1,122 @@
+"""What air and blood read in this scan, and how noisy it is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from ..core.filters import block_mean, dilated, eroded, gaussian
+from ..core.geometry import bounding_box
+from ..core.scan import AIR_HU, TISSUE_HU, Scan
+from .components import centre_of
+from .sides import LEFT
+from .survey import Survey
+
+PLAUSIBLE_AIR_HU = (-1050.0, -900.0)
+CONTRAST_FROM_HU = 90.0
+AORTA_CORE_MM = 7.0
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Reference values of one scan.
+
+    Attributes:
+        trachea_hu, outside_hu: Air in the trachea and just outside the skin, where the scan shows them.
+        aorta_hu: The descending aorta, contrast included.
+        noise_hu: Standard deviation in the body's soft tissue.
+    """
+
+    trachea_hu: float | None = None
+    outside_hu: float | None = None
+    aorta_hu: float | None = None
+    noise_hu: float | None = None
+
+    @property
+    def air_hu(self) -> float:
+        """Air in the lungs. Scatter raises it above the air outside, though less than in the mediastinum."""
+        measured = [value for value in (self.trachea_hu, self.outside_hu) if value is not None]
+        return float(np.mean(measured)) if measured else AIR_HU
+
+    @property
+    def has_contrast(self) -> bool:
+        return self.aorta_hu is not None and self.aorta_hu > CONTRAST_FROM_HU
+
+    @property
+    def blood_hu(self) -> float:
+        """The aorta's value, or that of plain soft tissue where it is unknown or holds contrast."""
+        return TISSUE_HU if self.aorta_hu is None or self.has_contrast else self.aorta_hu
+
+    def applied(self, hu: np.ndarray) -> np.ndarray:
+        """Float32 HU after the linear map that puts air at -1000 and leaves soft tissue where it is."""
+        gain = np.float32((TISSUE_HU - AIR_HU) / (TISSUE_HU - self.air_hu))
+        return (hu.astype(np.float32) - np.float32(TISSUE_HU)) * gain + np.float32(TISSUE_HU)
+
+
+def calibrate(scan: Scan, survey: Survey, lungs: np.ndarray) -> Calibration:
+    left_lung = block_mean(lungs == LEFT, survey.factors) > 0.5
+    aorta = _descending_aorta(survey, left_lung)
+    aorta_hu = round(float(np.median(survey.hu[aorta])), 1) if aorta.any() else None
+    return Calibration(*_air(scan, survey, lungs), aorta_hu, _noise(scan, survey, lungs))
+
+
+def _air(scan: Scan, survey: Survey, lungs: np.ndarray) -> tuple[float | None, float | None]:
+    """In the trachea and outside the skin, at the level of the lungs and so below the shoulders."""
+    in_plane = np.array([np.inf, *survey.spacing_mm[1:]])
+    area = np.count_nonzero(lungs[:: survey.factors[0]], axis=(1, 2))
+    levels = area > 0.3 * area.max()
+    trachea, outside = np.zeros((2, *survey.body.shape), bool)
+    trachea[levels] = eroded(survey.trachea[levels], in_plane, 3.0)
+    levels &= np.cumsum(levels) % 8 == 1
+    near, far = (dilated(survey.hu[levels] > -850, in_plane, radius) for radius in (6.0, 25.0))
+    outside[levels] = far & ~near & ~survey.body[levels] & ~dilated(survey.outside_field[None], in_plane, 4.0)
+    if outside.any():  # cushions, blankets and clothes are in this band too, and only the darker half is plain air
+        smooth = gaussian(survey.hu[levels], 3.0 / in_plane)
+        outside[levels] &= smooth <= np.quantile(smooth[outside[levels]], 0.5)
+    return _air_median(scan, survey, trachea), _air_median(scan, survey, outside)
+
+
+def _air_median(scan: Scan, survey: Survey, blocks: np.ndarray) -> float | None:
+    """A median, because many scanners clip at -1024 HU, which would raise a mean. Blanked air gives None."""
+    values = scan.hu.array[tuple((np.argwhere(blocks) * survey.factors).T)]
+    if len(values) < 20 or np.mean(values == values.min()) > 0.5:
+        return None
+    median = float(np.median(values))
+    return median if PLAUSIBLE_AIR_HU[0] < median < PLAUSIBLE_AIR_HU[1] else None
+
+
+def _descending_aorta(survey: Survey, left_lung: np.ndarray) -> np.ndarray:
+    """In each slice at mid-lung, the even disc of soft tissue left of the spine that the left lung wraps most."""
+    aorta = np.zeros_like(left_lung)
+    if not left_lung.any():
+        return aorta
+    heights, rows, _ = bounding_box(left_lung)
+    span, pixel = heights.stop - heights.start, survey.spacing_mm[1:]
+    planes = np.unique(np.linspace(heights.start + 0.35 * span, heights.start + 0.6 * span, 9).astype(int))
+    hu, lung = survey.hu[planes], left_lung[planes]
+    in_plane, per_mm = np.array([np.inf, *pixel]), np.array([0, *1 / pixel])
+    smooth = gaussian(hu, 1.2 * per_mm)
+    unevenness = np.sqrt(gaussian((smooth - gaussian(smooth, 4.0 * per_mm)).clip(-60, 60) ** 2, 2.5 * per_mm))
+    y, x = np.indices(hu.shape[1:]) * pixel[:, None, None]
+    middle_y, middle_x = centre_of(left_lung)[1] * pixel[0], survey.midline * pixel[1]
+    in_reach = (x > middle_x - 5) & (x < middle_x + 55) & (y > middle_y - 15) & (y < rows.stop * pixel[0] - 25)
+    possible = eroded((smooth > 0) & (smooth < 700), in_plane, AORTA_CORE_MM) & in_reach
+    score = np.where(possible, gaussian(lung, 11.0 * per_mm) - unevenness / 400, -1)
+    centres = np.array([np.unravel_index(plane.argmax(), plane.shape) for plane in score])
+    found = score.max(axis=(1, 2)) > 0.03
+    if found.any():
+        found &= np.linalg.norm((centres - np.median(centres[found], axis=0)) * pixel, axis=1) < 12
+    if 2 * found.sum() > len(planes):
+        aorta[planes[found], *centres[found].T] = True
+        aorta[planes] = dilated(aorta[planes], in_plane, AORTA_CORE_MM - 2)
+    return aorta
+
+
+def _noise(scan: Scan, survey: Survey, lungs: np.ndarray) -> float | None:
+    """The robust spread of soft tissue around its local mean, in slices through the lungs."""
+    used = np.flatnonzero(lungs.any(axis=(1, 2)))
+    hu = scan.hu.array[np.unique(np.quantile(used, [0.3, 0.45, 0.6], method="nearest"))]
+    smooth = gaussian(hu, np.array([0, *2.5 / scan.hu.geometry.spacing_mm[1:]]))
+    size = (1, *np.ceil(5 / scan.hu.geometry.spacing_mm[1:]).astype(int))
+    even = (np.abs(smooth) < 300) & (ndimage.morphological_gradient(smooth, size) < 40)
+    return round(1.4826 * float(np.median(np.abs(hu - smooth)[even])), 1) if even.sum() > 100 else None

@@ -1,0 +1,18 @@
+"""Densitometry: what a region's histogram says."""
+
+import numpy as np
+
+
+def share_below(hu: np.ndarray, threshold_hu: float) -> float:
+    """Percent of values strictly below a threshold: a low attenuation area (LAA)."""
+    return 100 * np.count_nonzero(hu < threshold_hu) / hu.size
+
+
+def densitometry(hu: np.ndarray) -> dict[str, tuple[float, str]]:
+    """Value and unit of each density measure of a region's voxels, in the scan's own HU."""
+    return {
+        "mean_hu": (float(hu.mean(dtype=np.float64)), "HU"),
+        "laa950": (share_below(hu, -950), "%"),
+        "laa910": (share_below(hu, -910), "%"),
+        "perc15": (float(np.percentile(hu, 15)), "HU"),
+    }

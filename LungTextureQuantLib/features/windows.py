@@ -1,0 +1,67 @@
+"""Percentiles in many windows of a stack of slices."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numba import prange
+
+from ..core.compiled import parallel_kernel
+
+BINS = 128
+
+
+def window_percentiles(
+    image: np.ndarray,
+    mask: np.ndarray,
+    centres: np.ndarray,
+    radius: int,
+    limits: tuple[float, float],
+    percents: Sequence[float],
+) -> np.ndarray:
+    """Percentiles over the masked pixels of square windows, from histograms.
+
+    Args:
+        centres: N × 3 indices of slice, row and column.
+        radius: A window is ``2 * radius + 1`` pixels wide.
+        limits: Range of the histogram. A window without pixels gives the upper one.
+        percents: In rising order.
+
+    Returns:
+        N × len(percents), good to a bin's width.
+    """
+    low, width = limits[0], (limits[1] - limits[0]) / BINS
+    bins = np.clip((image - np.float32(low)) * np.float32(1 / width), 0, BINS - 1).astype(np.uint8)
+    bins[~mask] = BINS
+    return np.float32(low) + np.float32(width) * _percentile_bins(bins, centres, radius, np.array(percents) / 100)
+
+
+@parallel_kernel
+def _percentile_bins(bins: np.ndarray, centres: np.ndarray, radius: int, shares: np.ndarray) -> np.ndarray:
+    """Each thread slides a histogram along its windows, which is cheap where they follow each other in a row."""
+    places = np.empty((len(centres), len(shares)), np.float32)
+    for chunk in prange((len(centres) + 255) // 256):
+        counts = np.empty(BINS + 1, np.int32)
+        last_z, last_y, start, stop = -1, -1, 0, 0
+        for n in range(chunk * 256, min(chunk * 256 + 256, len(centres))):
+            z, y, x = centres[n, 0], centres[n, 1], centres[n, 2]
+            top, bottom = max(y - radius, 0), min(y + radius + 1, bins.shape[1])
+            left, right = max(x - radius, 0), min(x + radius + 1, bins.shape[2])
+            if z != last_z or y != last_y or not start <= left < stop <= right:
+                counts.fill(0)
+                start = stop = left
+            for j in range(top, bottom):
+                row = bins[z, j]
+                for i in range(start, left):
+                    counts[row[np.uint64(i)]] -= 1
+                for i in range(stop, right):
+                    counts[row[np.uint64(i)]] += 1
+            last_z, last_y, start, stop = z, y, left, right
+            total = (bottom - top) * (right - left) - counts[BINS]
+            current, below = 0, 0
+            for k in range(len(shares)):
+                wanted = shares[k] * total
+                while current < BINS and below + counts[current] <= wanted:
+                    below += counts[current]
+                    current += 1
+                places[n, k] = current + (wanted - below) / counts[current] if current < BINS else BINS
+    return places

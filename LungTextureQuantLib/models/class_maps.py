@@ -1,0 +1,66 @@
+"""From class probabilities on a coarse grid to a label in every lung voxel."""
+
+import numpy as np
+from numba import prange
+from scipy import ndimage
+
+from ..core.compiled import parallel_kernel
+from ..core.filters import masked_gaussian
+from ..core.geometry import Geometry
+from ..core.volume import Volume
+
+
+def smoothed_probabilities(probabilities: np.ndarray, weights: np.ndarray, sigma: np.ndarray) -> np.ndarray:
+    """Blur (z, y, x, class) probabilities by their weights, which also carries them just past the pleura."""
+    smooth = np.stack([masked_gaussian(layer, weights, sigma) for layer in np.moveaxis(probabilities, -1, 0)], -1)
+    total = smooth.sum(axis=-1, keepdims=True)
+    return smooth / np.maximum(total, np.float32(1e-20))
+
+
+def most_probable(probabilities: Volume, lungs: Volume) -> np.ndarray:
+    """The number, from 1, of each lung voxel's most probable class. Both grids have the same directions."""
+    places = _places(lungs.geometry, probabilities.geometry)
+    labels = _most_probable(probabilities.array, lungs.array, *places)
+    if (unlabelled := lungs.array & (labels == 0)).any():  # slivers too thin to hold a window's centre
+        known = probabilities.array.any(axis=-1)
+        nearest = ndimage.distance_transform_edt(~known, probabilities.geometry.spacing_mm, False, True)
+        filled = np.ascontiguousarray(probabilities.array[tuple(nearest)])
+        labels += _most_probable(filled, unlabelled, *places)
+    return labels
+
+
+def _places(fine: Geometry, coarse: Geometry) -> list[np.ndarray]:
+    first, step = coarse.indices_at(fine.origin_mm), fine.spacing_mm / coarse.spacing_mm
+    return [
+        (first[axis] + step[axis] * np.arange(fine.shape[axis])).round(6).clip(0, coarse.shape[axis] - 1)
+        for axis in range(3)
+    ]
+
+
+@parallel_kernel
+def _most_probable(
+    probabilities: np.ndarray, lungs: np.ndarray, at_z: np.ndarray, at_y: np.ndarray, at_x: np.ndarray
+) -> np.ndarray:
+    labels = np.empty(lungs.shape, np.uint8)
+    depth, height, width, classes = probabilities.shape
+    for z in prange(len(at_z)):
+        row = np.empty((width, classes), np.float32)
+        k0, k1, fz = int(at_z[z]), min(int(at_z[z]) + 1, depth - 1), at_z[z] % 1
+        for y in range(len(at_y)):
+            j0, j1, fy = int(at_y[y]), min(int(at_y[y]) + 1, height - 1), at_y[y] % 1
+            for i in range(width):
+                for c in range(classes):
+                    low = (1 - fy) * probabilities[k0, j0, i, c] + fy * probabilities[k0, j1, i, c]
+                    high = (1 - fy) * probabilities[k1, j0, i, c] + fy * probabilities[k1, j1, i, c]
+                    row[i, c] = (1 - fz) * low + fz * high
+            for x in range(len(at_x)):
+                label, best = 0, 0.0
+                if lungs[z, y, x]:
+                    i0 = int(at_x[x])
+                    i1, fx = min(i0 + 1, width - 1), at_x[x] - i0
+                    for c in range(classes):
+                        probability = (1 - fx) * row[i0, c] + fx * row[i1, c]
+                        if probability > best:
+                            label, best = c + 1, probability
+                labels[z, y, x] = label
+    return labels

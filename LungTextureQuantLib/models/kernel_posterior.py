@@ -1,0 +1,15 @@
+"""Applying a fitted kernel classifier."""
+
+import numpy as np
+from numba import get_num_threads
+from scipy.spatial import KDTree
+
+
+def kernel_posteriors(parameters: dict[str, np.ndarray], curves: np.ndarray) -> np.ndarray:
+    """Class posteriors under the quadratic kernel ``1 - (d / h)²``."""
+    scores = (curves - parameters["mean"]) @ parameters["projection"]
+    count = min(int(parameters["neighbours"]) + 1, len(parameters["scores"]))
+    distances, nearest = KDTree(parameters["scores"]).query(scores, count, workers=get_num_threads())
+    weights = 1 + 1e-6 - (distances / (distances[:, -1:] + 1e-12)) ** 2
+    posteriors = np.einsum("nk,nkc->nc", weights.astype(np.float32), parameters["truth"][nearest])
+    return posteriors / posteriors.sum(axis=1, keepdims=True)

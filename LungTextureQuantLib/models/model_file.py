@@ -1,0 +1,89 @@
+"""The model file: numpy arrays and a JSON description in one ``.npz`` archive. It can hold no code."""
+
+import json
+import os
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from ..core.errors import LungTextureQuantError
+from ..core.fingerprint import fingerprint
+from ..core.outputs import LabelClass
+
+FORMAT = "lungtexturequant-model"
+FORMAT_VERSION = 1
+DESCRIPTION = "description"
+BUNDLED = Path(__file__).parent / "bundled"
+
+
+@dataclass(frozen=True, eq=False)
+class ModelFile:
+    """A fitted model.
+
+    Attributes:
+        kind: The step that applies it.
+        method: The features and estimator that its arrays belong to.
+        provenance: What it was fitted on, by what, and under which terms.
+    """
+
+    kind: str
+    method: str
+    name: str
+    provenance: str
+    classes: tuple[LabelClass, ...]
+    arrays: dict[str, np.ndarray]
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.kind, self.method, self.classes, self.arrays)
+
+    def summary(self) -> dict[str, Any]:
+        """What results record about the model."""
+        return {"name": self.name, "method": self.method, "provenance": self.provenance, "sha256": self.fingerprint}
+
+    def group(self, prefix: str) -> dict[str, np.ndarray]:
+        """The arrays named ``prefix.NAME``, by ``NAME``."""
+        return {key.partition(".")[2]: array for key, array in self.arrays.items() if key.startswith(f"{prefix}.")}
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        about = {"format": FORMAT, "format_version": FORMAT_VERSION, "kind": self.kind, **self.summary()}
+        about["classes"] = [item._asdict() for item in self.classes]
+        contents: dict[str, Any] = {DESCRIPTION: np.array(json.dumps(about)), **self.arrays}
+        with Path(path).open("wb") as file:
+            np.savez_compressed(file, **contents)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "ModelFile":
+        try:
+            with np.load(path, allow_pickle=False) as archive:
+                arrays = dict(archive)
+            about = json.loads(str(arrays.pop(DESCRIPTION)))
+            if about["format_version"] > FORMAT_VERSION:
+                raise LungTextureQuantError(
+                    f"The model {path} has format {about['format_version']}, and this version reads up to "
+                    f"{FORMAT_VERSION}. Update LungTextureQuant."
+                )
+            classes = tuple(LabelClass(**item) for item in about["classes"])
+            model = cls(about["kind"], about["method"], about["name"], about["provenance"], classes, arrays)
+            if about["format"] != FORMAT or about["sha256"] != model.fingerprint:
+                raise ValueError("its checksum is wrong")
+        except FileNotFoundError as error:
+            raise LungTextureQuantError(f"There is no model file {path}. Check the path.") from error
+        except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile, zlib.error) as error:
+            raise LungTextureQuantError(
+                f"{path} is damaged or is no LungTextureQuant model. Copy it again, or leave out --model."
+            ) from error
+        return model
+
+    @classmethod
+    def bundled(cls, kind: str) -> "ModelFile":
+        return cls.load(BUNDLED / f"{kind}.npz")
+
+
+def grouped(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Name arrays so that ``ModelFile.group`` finds them."""
+    return {f"{prefix}.{key}": array for key, array in arrays.items()}

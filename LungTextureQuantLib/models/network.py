@@ -1,0 +1,33 @@
+"""A small neural network, fitted by scikit-learn and kept as plain arrays."""
+
+import warnings
+
+import numpy as np
+from scipy.special import softmax
+
+
+def fit_network(features: np.ndarray, labels: np.ndarray, *, seed: int, members: int = 3) -> dict[str, np.ndarray]:
+    """Fit a few one-layer networks for three or more classes, and merge them into one that averages their logits."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.neural_network import MLPClassifier
+
+    mean, scale = features.mean(axis=0), features.std(axis=0)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # stopping early is intended
+        networks = [
+            MLPClassifier((32,), alpha=0.1, batch_size=256, learning_rate_init=2e-3, max_iter=20, random_state=seed + n)
+            .fit((features - mean) / scale, labels)
+            for n in range(members)
+        ]
+    hidden = np.hstack([network.coefs_[0] for network in networks]) / scale[:, None]
+    arrays = {
+        "hidden": hidden,
+        "hidden_bias": np.concatenate([network.intercepts_[0] for network in networks]) - mean @ hidden,
+        "output": np.vstack([network.coefs_[1] for network in networks]) / members,
+        "output_bias": np.mean([network.intercepts_[1] for network in networks], axis=0),
+    }
+    return {name: array.astype(np.float32) for name, array in arrays.items()}
+
+
+def network_probabilities(network: dict[str, np.ndarray], features: np.ndarray) -> np.ndarray:
+    hidden = np.maximum(features @ network["hidden"] + network["hidden_bias"], 0)
+    return softmax(hidden @ network["output"] + network["output_bias"], axis=1)

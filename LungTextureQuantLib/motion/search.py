@@ -1,0 +1,88 @@
+"""A discrete search for the large motion that gradient descent would miss."""
+
+import numpy as np
+from numba import prange
+
+from ..core.compiled import parallel_kernel
+from ..core.filters import masked_gaussian
+
+REACH = 7
+"""Voxels searched in each direction."""
+PATCH = 3
+"""Radius of the compared cubes."""
+STRIDE = 5
+COUPLINGS = (0.0, 0.0005, 0.0015, 0.005, 0.015, 0.05)
+SHIFTS = 2 * REACH + 1
+
+
+def search_shifts(fixed: np.ndarray, moving: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Match cubes of two textures, with neighbours drawn ever more strongly to agree.
+
+    This is the coupled convex scheme of Heinrich et al. (WBIR 2014).
+
+    Returns:
+        Which points of ``mask[::STRIDE, ::STRIDE, ::STRIDE]`` were matched, and their N × 3 shifts in voxels.
+    """
+    lattice = np.ascontiguousarray(mask[::STRIDE, ::STRIDE, ::STRIDE])
+    border = REACH + PATCH + 1
+    costs = _costs(np.pad(fixed, border), np.pad(moving, border), np.argwhere(lattice) * STRIDE + border)
+    expected = np.zeros((len(costs), 3), np.float32)
+    for coupling in COUPLINGS:
+        shifts, confidence = _best(costs, expected, coupling)
+        field, weights = np.zeros(lattice.shape, np.float32), np.zeros(lattice.shape, np.float32)
+        weights[lattice] = confidence
+        for axis in range(3):
+            field[lattice] = shifts[:, axis]
+            expected[:, axis] = masked_gaussian(field, weights, 1.0)[lattice]
+    return lattice, expected
+
+
+@parallel_kernel
+def _costs(fixed: np.ndarray, moving: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """One minus the correlation, for each point and shift."""
+    costs = np.empty((len(points), SHIFTS, SHIFTS, SHIFTS), np.float32)
+    side = 2 * PATCH + 1
+    span, row = SHIFTS + side - 1, SHIFTS + side
+    for n in prange(len(points)):
+        z, y, x = points[n, 0] - PATCH, points[n, 1] - PATCH, points[n, 2] - PATCH
+        region = np.zeros((span, span + 1, row), np.float32)
+        for k in range(span):
+            for j in range(span):
+                for i in range(span):
+                    region[k, j, i] = moving[z - REACH + k, y - REACH + j, x - REACH + i]
+        products, squares = np.empty(SHIFTS * row, np.float32), np.empty(SHIFTS * row, np.float32)
+        for dz in range(SHIFTS):
+            products.fill(0)
+            squares.fill(0)
+            own = np.float32(0)
+            for k in range(side):
+                plane = region[dz + k].ravel()
+                for j in range(side):
+                    for i in range(side):
+                        value, shifted = fixed[z + k, y + j, x + i], plane[j * row + i :]
+                        own += value * value
+                        for shift in range(SHIFTS * row):
+                            products[shift] += value * shifted[shift]
+                            squares[shift] += shifted[shift] * shifted[shift]
+            for dy in range(SHIFTS):
+                for dx in range(SHIFTS):
+                    shift = dy * row + dx
+                    costs[n, dz, dy, dx] = 1 - products[shift] / np.sqrt((own + 10) * (squares[shift] + 10))
+    return costs
+
+
+@parallel_kernel
+def _best(costs: np.ndarray, expected: np.ndarray, coupling: float) -> tuple[np.ndarray, np.ndarray]:
+    shifts, confidence = np.empty((len(costs), 3), np.float32), np.empty(len(costs), np.float32)
+    for n in prange(len(costs)):
+        least = np.inf
+        for dz in range(SHIFTS):
+            for dy in range(SHIFTS):
+                apart = (dz - REACH - expected[n, 0]) ** 2 + (dy - REACH - expected[n, 1]) ** 2
+                for dx in range(SHIFTS):
+                    cost = costs[n, dz, dy, dx] + (coupling + 1e-4) * (apart + (dx - REACH - expected[n, 2]) ** 2)
+                    if cost < least:
+                        least = cost
+                        shifts[n, 0], shifts[n, 1], shifts[n, 2] = dz - REACH, dy - REACH, dx - REACH
+                        confidence[n] = max(1 - costs[n, dz, dy, dx], 0.05) ** 3
+    return shifts, confidence

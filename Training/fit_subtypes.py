@@ -1,0 +1,68 @@
+"""Fit the bundled subtype model.
+
+usage: python -m Training.fit_subtypes DATA_FOLDER [--cross-validate]
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from LungTextureQuantLib.models import subtypes
+from LungTextureQuantLib.models.model_file import BUNDLED, ModelFile, grouped
+from LungTextureQuantLib.models.network import fit_network, network_probabilities
+
+from .patches import NORMAL, patch_features, read_patches, varied_features
+
+SEED = 0
+VARIATIONS = 30
+FOLDS = 10
+PROVENANCE = (
+    "Fitted by Training/fit_subtypes.py on the emphysema patches labelled by the Chest Imaging Platform's group at "
+    "Brigham and Women's Hospital, with simulated variations. Their licence is in NOTICE.txt beside the model."
+)
+
+
+def training_set(patches: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Features, and the patch that each row came from. Normal patches count double, as most lung is normal."""
+    rng = np.random.default_rng(SEED)
+    chosen = np.concatenate([np.arange(len(labels)), np.flatnonzero(labels == NORMAL)])
+    rows = [patch_features(patches[chosen])] * 4
+    rows += [varied_features(patches[chosen], labels[chosen], rng) for _ in range(VARIATIONS)]
+    return np.vstack(rows), np.tile(chosen, len(rows))
+
+
+def cross_validate(patches: np.ndarray, labels: np.ndarray, features: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    """Each patch's pattern by a network that never saw it. Folds are runs in the file, which keeps subjects together."""
+    folds = np.zeros(len(labels), int)
+    for label in np.unique(labels):
+        count = np.count_nonzero(labels == label)
+        folds[labels == label] = np.arange(count) * FOLDS // count
+    predicted, plain = np.zeros_like(labels), patch_features(patches)
+    for fold in range(FOLDS):
+        train = folds[sources] != fold
+        network = fit_network(features[train], labels[sources][train], seed=SEED)
+        predicted[folds == fold] = network_probabilities(network, plain[folds == fold]).argmax(axis=1)
+    return predicted
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds emphysema-patches/")
+    parser.add_argument("--cross-validate", action="store_true", help="print the accuracy, and write nothing")
+    arguments = parser.parse_args()
+    patches, labels = read_patches(arguments.data)
+    features, sources = training_set(patches, labels)
+    if arguments.cross_validate:
+        predicted = cross_validate(patches, labels, features, sources)
+        print(f"{len(labels)} patches, {FOLDS} contiguous folds")
+        print(f"six patterns: {np.mean(predicted == labels):.1%}")
+        print(f"normal or emphysema: {np.mean((predicted == NORMAL) == (labels == NORMAL)):.1%}")
+        return
+    arrays = grouped("network", fit_network(features, labels[sources], seed=SEED))
+    model = ModelFile("subtypes", subtypes.METHOD, "Bundled subtypes", PROVENANCE, subtypes.CLASSES, arrays)
+    model.save(BUNDLED / "subtypes.npz")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,104 @@
+"""The Chest Imaging Platform's labelled patches, varied so that only the emphysema tells their classes apart."""
+
+from pathlib import Path
+
+import numpy as np
+from scipy import io, ndimage
+from scipy.special import expit
+
+from LungTextureQuantLib.anatomy.body import AIR_BELOW_HU
+from LungTextureQuantLib.anatomy.dense_parts import CLOSING_MM
+from LungTextureQuantLib.core.filters import closed
+from LungTextureQuantLib.core.geometry import Geometry
+from LungTextureQuantLib.core.scan import TISSUE_HU
+from LungTextureQuantLib.core.volume import Volume
+from LungTextureQuantLib.features.texture import texture_features, texture_slices
+from LungTextureQuantLib.models.subtypes import PATTERNS
+
+from .scanners import breathed, rescanned
+
+SOURCE_LABELS = {"NT": "normal", "PS": "paraseptal", "PL": "panlobular", "CL1": "mild", "CL2": "moderate", "CL3": "severe"}
+NORMAL, PARASEPTAL = PATTERNS.index("normal"), PATTERNS.index("paraseptal")
+USUAL_PIXEL_MM = 0.68
+"""The patches carry no pixel size. This is that of a chest in 512 pixels."""
+BORDER = 12
+OFFSETS = np.moveaxis(np.indices((31 + 2 * BORDER,) * 2), 0, -1) - (15 + BORDER)
+
+
+def read_patches(data: Path) -> tuple[np.ndarray, np.ndarray]:
+    """Patches without their duplicates, mirrored outwards to give filters room, and their index in ``PATTERNS``."""
+    contents = io.loadmat(data / "emphysema-patches" / "EmphysemaPatches.mat")
+    stacks = [np.moveaxis(stack, 2, 0) for stack in contents["EmphyPatch"][0]]
+    labels = np.repeat([PATTERNS.index(SOURCE_LABELS[name[0]]) for name in contents["classLabel"][0]], list(map(len, stacks)))
+    first = np.sort(np.unique(np.concatenate(stacks), axis=0, return_index=True)[1])
+    patches = np.concatenate(stacks)[first].astype(np.float32)
+    return np.pad(patches, ((0, 0), (BORDER, BORDER), (BORDER, BORDER)), "reflect"), labels[first]
+
+
+def patch_features(patches: np.ndarray, pixel_mm: float = USUAL_PIXEL_MM, shifts: np.ndarray | int = 0) -> np.ndarray:
+    """The features of each patch's central window, with a lung mask made as the segmentation makes it."""
+    air = ndimage.gaussian_filter(patches, 0.8, axes=(1, 2)) < AIR_BELOW_HU
+    lung = closed(air, (np.inf, pixel_mm, pixel_mm), CLOSING_MM)
+    slices = texture_slices(Volume(patches, Geometry.upright(patches.shape, (1, pixel_mm, pixel_mm))), lung)
+    centres = np.column_stack([np.arange(len(patches)), np.full((len(patches), 2), slices.hu.shape[1] // 2) + shifts])
+    return texture_features(slices, centres)
+
+
+def varied_features(patches: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The features of one random variation of every patch."""
+    varied = np.stack([_varied(patch, label, rng) for patch, label in zip(patches, labels, strict=True)])
+    return patch_features(varied, rng.uniform(0.58, 0.85), rng.integers(-2, 3, (len(patches), 2)))
+
+
+def _varied(hu: np.ndarray, label: int, rng: np.random.Generator) -> np.ndarray:
+    """Nearly all paraseptal patches show chest wall and few others do, so the others are given some."""
+    if rng.random() < 0.7:
+        hu = breathed(hu, np.exp(rng.uniform(-0.3, 1.0) if label == NORMAL else rng.uniform(-0.1, 0.6)))
+    if rng.random() < 0.5:
+        hu = _with_passing_vessels(hu, rng)
+    if rng.random() < 0.25:
+        hu = _with_opacity(hu, rng)
+    if label != PARASEPTAL:
+        for chance, add in ((0.45, _with_wall), (0.12, _with_wall), (0.3, _with_vessel), (0.15, _with_vessel)):
+            if rng.random() < chance:
+                hu = add(hu, rng)
+    return rescanned(hu, rng)
+
+
+def _direction(rng: np.random.Generator) -> np.ndarray:
+    angle = rng.uniform(0, 2 * np.pi)
+    return np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+
+
+def _with_opacity(hu: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Ground glass, or a denser lobe, over part of the patch. The lung beside it is darker, and is no hole."""
+    field = ndimage.gaussian_filter(rng.standard_normal(hu.shape), rng.uniform(2.5, 10))
+    share = expit(((field - field.mean()) / field.std() - rng.uniform(-0.3, 1)) / rng.uniform(0.1, 0.6))
+    return hu + share * (breathed(hu, np.exp(rng.uniform(0.2, 1.6))) - hu)
+
+
+def _with_passing_vessels(hu: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The faint streaks of vessels that fill only part of a thick slice."""
+    for _ in range(rng.integers(1, 9)):
+        across, along = np.moveaxis((OFFSETS - rng.uniform(-18, 18, 2)) @ _direction(rng), -1, 0)
+        streak = np.exp(-0.5 * ((across / rng.uniform(0.8, 2.2)) ** 2 + (along / rng.uniform(2, 12)) ** 2))
+        hu = hu + rng.uniform(0.04, 0.35) * streak * (TISSUE_HU - hu)
+    return hu
+
+
+def _with_wall(hu: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A curved pleura: sharp, or as gradual as a diaphragm that runs through a thick slice."""
+    across, along = np.moveaxis(OFFSETS @ _direction(rng), -1, 0)
+    softness = np.exp(rng.uniform(np.log(0.35), np.log(3.5)))
+    share = expit((across + rng.uniform(-0.015, 0.04) * along**2 - rng.uniform(1, 15)) / softness)
+    return hu + share * (rng.uniform(-60, TISSUE_HU) - hu)
+
+
+def _with_vessel(hu: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A central vessel or bronchus, cut at any angle. The dark lumen of a bronchus is no emphysema."""
+    across, along = np.moveaxis((OFFSETS - rng.uniform(-14, 14, 2)) @ _direction(rng), -1, 0)
+    distance, radius = np.hypot(across, along / np.exp(rng.uniform(0, 1.8))), rng.uniform(1.5, 6)
+    hu = hu + rng.uniform(0.3, 1) * expit((radius - distance) / 0.6) * (TISSUE_HU - hu)
+    if radius > 3 and rng.random() < 0.6:
+        hu = hu + expit((radius - 1.6 - distance) / 0.4) * (rng.uniform(-1000, -930) - hu)
+    return hu
