@@ -17,7 +17,7 @@ from LungTextureQuantLib.core.filters import block_mean, gaussian, masked_gaussi
 from LungTextureQuantLib.core.geometry import bounding_box
 from LungTextureQuantLib.core.scan import PARENCHYMA_BELOW_HU
 from LungTextureQuantLib.core.volume import Volume
-from LungTextureQuantLib.features.prm import EMPHYSEMA_BELOW_HU
+from LungTextureQuantLib.features.density import EMPHYSEMA_BELOW_HU
 from LungTextureQuantLib.features.tissue_curves import standard_levels, tile_grid, tissue_curves
 from LungTextureQuantLib.io.scans import load_scan
 from LungTextureQuantLib.models import tissue
@@ -120,7 +120,9 @@ def main() -> None:
         slabs = np.repeat(np.arange(len(found)), [len(part) for _, part in found])
         classifier = FunctionalKernelClassifier().fit(features, labels, groups=slabs)
         arrays |= grouped(tissue.form_name(in_plane), classifier.parameters_)
-    ModelFile("tissue", tissue.METHOD, "Bundled tissue", PROVENANCE, tissue.CLASSES, arrays).save(BUNDLED / "tissue.npz")
+    ModelFile("tissue", tissue.METHOD, "Bundled tissue", PROVENANCE, tissue.CLASSES, arrays).save(
+        BUNDLED / "tissue.npz"
+    )
 
 
 if __name__ == "__main__":

@@ -7,7 +7,9 @@ from LungTextureQuantLib.core.filters import gaussian
 from LungTextureQuantLib.core.scan import AIR_HU, TISSUE_HU
 
 
-def random_field(shape: tuple[int, ...], spacing_mm: np.ndarray, size_mm: float, rng: np.random.Generator) -> np.ndarray:
+def random_field(
+    shape: tuple[int, ...], spacing_mm: np.ndarray, size_mm: float, rng: np.random.Generator
+) -> np.ndarray:
     """Smooth noise of unit variance."""
     margins = np.ceil(2 * size_mm / spacing_mm).astype(int)
     field = gaussian(rng.standard_normal(shape + 2 * margins, dtype=np.float32), size_mm / spacing_mm)

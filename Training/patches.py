@@ -17,7 +17,14 @@ from LungTextureQuantLib.models.subtypes import PATTERNS
 
 from .scanners import breathed, rescanned
 
-SOURCE_LABELS = {"NT": "normal", "PS": "paraseptal", "PL": "panlobular", "CL1": "mild", "CL2": "moderate", "CL3": "severe"}
+SOURCE_LABELS = {
+    "NT": "normal",
+    "PS": "paraseptal",
+    "PL": "panlobular",
+    "CL1": "mild",
+    "CL2": "moderate",
+    "CL3": "severe",
+}
 NORMAL, PARASEPTAL = PATTERNS.index("normal"), PATTERNS.index("paraseptal")
 USUAL_PIXEL_MM = 0.68
 """The patches carry no pixel size. This is that of a chest in 512 pixels."""
@@ -29,7 +36,9 @@ def read_patches(data: Path) -> tuple[np.ndarray, np.ndarray]:
     """Patches without their duplicates, mirrored outwards to give filters room, and their index in ``PATTERNS``."""
     contents = io.loadmat(data / "emphysema-patches" / "EmphysemaPatches.mat")
     stacks = [np.moveaxis(stack, 2, 0) for stack in contents["EmphyPatch"][0]]
-    labels = np.repeat([PATTERNS.index(SOURCE_LABELS[name[0]]) for name in contents["classLabel"][0]], list(map(len, stacks)))
+    labels = np.repeat(
+        [PATTERNS.index(SOURCE_LABELS[name[0]]) for name in contents["classLabel"][0]], list(map(len, stacks))
+    )
     first = np.sort(np.unique(np.concatenate(stacks), axis=0, return_index=True)[1])
     patches = np.concatenate(stacks)[first].astype(np.float32)
     return np.pad(patches, ((0, 0), (BORDER, BORDER), (BORDER, BORDER)), "reflect"), labels[first]

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from ..core.errors import LungTextureQuantError
 from ..core.filters import block_mean, block_repeat, dilated, eroded, gaussian
 from ..core.geometry import Box, bounding_box
 from ..core.scan import AIR_HU, Scan
@@ -15,7 +14,7 @@ from .components import parts_by_size, touching
 from .dense_parts import with_dense_parts
 from .foreign_air import gut_gas, pleural_air
 from .sides import split_sides
-from .survey import FAR_APART_MM, Survey, filter_spacing
+from .survey import FAR_APART_MM, Survey, filter_spacing, no_lungs
 
 MIN_LUNG_ML = 100.0
 MIN_SECTION_MM2 = 1200.0
@@ -47,20 +46,20 @@ def segment_lungs(scan: Scan, survey: Survey, airways: np.ndarray) -> Lungs:
     """Label the right and left lung, with their vessels and without the airway lumen."""
     air = survey.body & (survey.hu < AIR_BELOW_HU)
     if not air.any():
-        raise _no_lungs()
+        raise no_lungs(scan)
     box = bounding_box(air, 10 / survey.spacing_mm)
     fine_box = survey.fine_box(box)
     hu, spacing, midline = survey.hu[box], survey.spacing_mm, survey.midline - box[2].start
     air = air[box] & ~dilated(block_mean(airways[fine_box], survey.factors) > 0.3, spacing, AIRWAY_WALL_MM)
     outside = (hu < AIR_BELOW_HU) & ~survey.body[box] & ~survey.outside_field[box[1:]]
     aerated = _aerated_lung(hu, air, outside, spacing, scan.hu.geometry.spacing_mm[0] * survey.factors[0])
-    _check_size(aerated, spacing, scan.is_contiguous)
+    _check_size(aerated, spacing, scan)
     pleural = np.zeros_like(aerated)
     if scan.is_contiguous:
         pleural = pleural_air(hu, aerated, spacing, max(float(np.percentile(hu[aerated], 0.1)), AIR_HU))
     if pleural.any():
         aerated = touching(aerated & ~pleural, eroded(aerated & ~pleural, spacing, CORE_DEPTH_MM))
-        _check_size(aerated, spacing, scan.is_contiguous)
+        _check_size(aerated, spacing, scan)
     sides = with_dense_parts(hu, split_sides(hu, aerated, spacing, midline), spacing, midline) * ~pleural
     lungs = np.zeros(airways.shape, np.uint8)
     lungs[fine_box] = _refine(scan, survey, fine_box, sides, aerated)
@@ -76,7 +75,7 @@ def _aerated_lung(
     exposure = np.bincount(cores[dilated(outside, spacing_mm, CORE_DEPTH_MM + 2)], minlength=len(sizes) + 1)[1:]
     is_inner = exposure < 0.05 * sizes
     if not is_inner.any():
-        raise _no_lungs()
+        return np.zeros_like(air)
     largest = sizes[is_inner].max()
     large = np.concatenate([[False], is_inner & (sizes > 0.03 * largest)])
     apex = np.flatnonzero(large[cores].any(axis=(1, 2)))[-1]
@@ -98,13 +97,13 @@ def _without_lower_parts(lung: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray
     return np.array([False, *keep])[parts]
 
 
-def _check_size(lung: np.ndarray, spacing_mm: np.ndarray, is_contiguous: bool) -> None:
-    if is_contiguous:
+def _check_size(lung: np.ndarray, spacing_mm: np.ndarray, scan: Scan) -> None:
+    if scan.is_contiguous:
         is_enough = np.count_nonzero(lung) * spacing_mm.prod() / 1000 > MIN_LUNG_ML
     else:
         is_enough = np.count_nonzero(lung, axis=(1, 2)).max() * spacing_mm[1:].prod() > MIN_SECTION_MM2
     if not is_enough:
-        raise _no_lungs()
+        raise no_lungs(scan)
 
 
 def _refine(scan: Scan, survey: Survey, box: Box, sides: np.ndarray, aerated: np.ndarray) -> np.ndarray:
@@ -116,9 +115,3 @@ def _refine(scan: Scan, survey: Survey, box: Box, sides: np.ndarray, aerated: np
     labels = block_repeat(nearby, survey.factors, hu.shape)
     labels *= block_repeat(certain, survey.factors, hu.shape) | (hu < AIR_BELOW_HU)
     return labels
-
-
-def _no_lungs() -> LungTextureQuantError:
-    return LungTextureQuantError(
-        "No lungs were found. Check that this is a chest CT with the right voxel spacing, or give a mask with --mask."
-    )

@@ -7,7 +7,7 @@ import numpy as np
 from ..core.errors import LungTextureQuantError
 from ..core.filters import block_mean, gaussian
 from ..core.geometry import Box
-from ..core.scan import Scan
+from ..core.scan import Scan, option_for
 from .body import body_outline, unscanned
 from .components import centre_of
 from .trachea import find_trachea
@@ -41,6 +41,13 @@ class Survey:
         return tuple(slice(part.start * n, part.stop * n) for part, n in zip(box, self.factors.tolist(), strict=True))
 
 
+def no_lungs(scan: Scan) -> LungTextureQuantError:
+    return LungTextureQuantError(
+        f"No lungs were found in the {scan.role} scan. Check that it is a chest CT with the right voxel spacing, or "
+        f"give a mask with {option_for(scan.role, 'mask')}."
+    )
+
+
 def filter_spacing(scan: Scan) -> np.ndarray:
     """The voxel spacing that filters should assume, so that they never reach across a gap between slices."""
     spacing = scan.hu.geometry.spacing_mm
@@ -55,7 +62,7 @@ def survey_scan(scan: Scan) -> Survey:
     outside_field = block_mean(unscanned(scan.hu.array)[None], (1, *factors[1:]))[0] > 0.5
     body = body_outline(hu, spacing, outside_field)
     if not body.any():
-        raise LungTextureQuantError("No lungs were found: the scan shows no body. Give a chest CT.")
+        raise no_lungs(scan)
     midline = float(centre_of(body)[2])
     trachea = find_trachea(hu, body, scan.hu.geometry.spacing_mm * factors, midline)
     return Survey(hu, factors, spacing, outside_field, body, trachea, midline)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from .geometry import Geometry
 from .volume import Volume
 
+INSPIRATION, EXPIRATION = "inspiration", "expiration"
 AIR_HU = -1000.0
 TISSUE_HU = 50.0
 PARENCHYMA_BELOW_HU = -500.0
@@ -12,6 +13,11 @@ PARENCHYMA_BELOW_HU = -500.0
 FLOOR_HU = -1024
 """What stands where nothing was scanned."""
 MAX_CONTIGUOUS_SPACING_MM = 7.5
+
+
+def option_for(role: str, name: str) -> str:
+    """The command line's option about one of the two scans, such as ``--mask`` or ``--expiration-mask``."""
+    return f"--{name}" if role == INSPIRATION else f"--{role}-{name}"
 
 
 @dataclass(frozen=True)
@@ -40,12 +46,16 @@ class Scan:
     Attributes:
         hu: Hounsfield units, turned upright: axes towards the head, the back and the patient's left.
         stored_grid: The same grid in the axis order of the user's file, in which label maps are handed back.
+        header_grid: What the file claimed, if the user has corrected its spacing.
+        role: ``inspiration`` or ``expiration``, for messages.
     """
 
     hu: Volume
     stored_grid: Geometry
     acquisition: Acquisition = Acquisition()
     identity: Identity = Identity()
+    header_grid: Geometry | None = None
+    role: str = INSPIRATION
 
     @property
     def is_contiguous(self) -> bool:

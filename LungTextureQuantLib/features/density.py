@@ -2,6 +2,9 @@
 
 import numpy as np
 
+EMPHYSEMA_BELOW_HU = -950.0
+TRAPPING_BELOW_HU = -856.0
+
 
 def share_below(hu: np.ndarray, threshold_hu: float) -> float:
     """Percent of values strictly below a threshold: a low attenuation area (LAA)."""
@@ -12,7 +15,14 @@ def densitometry(hu: np.ndarray) -> dict[str, tuple[float, str]]:
     """Value and unit of each density measure of a region's voxels, in the scan's own HU."""
     return {
         "mean_hu": (float(hu.mean(dtype=np.float64)), "HU"),
-        "laa950": (share_below(hu, -950), "%"),
+        "laa950": (share_below(hu, EMPHYSEMA_BELOW_HU), "%"),
         "laa910": (share_below(hu, -910), "%"),
         "perc15": (float(np.percentile(hu, 15)), "HU"),
+    }
+
+
+def expiration_densitometry(hu: np.ndarray) -> dict[str, tuple[float, str]]:
+    return {
+        "mean_hu_expiration": (float(hu.mean(dtype=np.float64)), "HU"),
+        "laa856_expiration": (share_below(hu, TRAPPING_BELOW_HU), "%"),
     }

@@ -4,10 +4,9 @@ import numpy as np
 
 from ..core.filters import masked_gaussian
 from ..core.scan import PARENCHYMA_BELOW_HU
+from .density import EMPHYSEMA_BELOW_HU, TRAPPING_BELOW_HU
 
 NORMAL, FSAD, EMPHYSEMA, UNCATEGORISED, DENSE = 1, 2, 3, 4, 5
-EMPHYSEMA_BELOW_HU = -950.0
-TRAPPING_BELOW_HU = -856.0
 DENOISE_MM = 1.0
 
 

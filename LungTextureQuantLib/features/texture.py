@@ -65,7 +65,11 @@ def texture_features(slices: TextureSlices, centres: np.ndarray) -> np.ndarray:
     aerated = inside & (slices.hu < AERATED_BELOW_HU)
 
     def percentiles(
-        image: np.ndarray, limits: tuple[float, float], *percents: float, mask: np.ndarray = aerated, radius: int = WINDOW_RADIUS
+        image: np.ndarray,
+        limits: tuple[float, float],
+        *percents: float,
+        mask: np.ndarray = aerated,
+        radius: int = WINDOW_RADIUS,
     ) -> np.ndarray:
         return window_percentiles(image, mask, centres, radius, limits, percents)
 

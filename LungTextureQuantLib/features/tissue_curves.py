@@ -45,7 +45,9 @@ def standard_levels(hu: Volume, lung: np.ndarray, in_plane: bool) -> Volume:
 def tile_grid(levels: Geometry, in_plane: bool) -> Geometry:
     """Where the tiles' centres lie. A cell is half a voxel beyond its first corner."""
     reach = int(not in_plane)
-    cells = Geometry((levels.shape[0] - reach, *levels.shape[1:]), levels.points_at((reach / 2, 0.5, 0.5)), levels.steps_mm)
+    cells = Geometry(
+        (levels.shape[0] - reach, *levels.shape[1:]), levels.points_at((reach / 2, 0.5, 0.5)), levels.steps_mm
+    )
     return cells.scaled((1, TILE, TILE))
 
 

@@ -9,7 +9,11 @@ from pathlib import Path
 import SimpleITK as sitk
 
 from ..core.errors import LungTextureQuantError
+from ..core.volume import Volume
 from .limits import check_size
+
+PICTURE_READERS = {"TIFFImageIO", "PNGImageIO", "JPEGImageIO", "BMPImageIO"}
+"""Formats whose resolution, if they have one, describes paper and not a patient."""
 
 
 def read_image(path: Path) -> sitk.Image:
@@ -24,18 +28,39 @@ def read_image(path: Path) -> sitk.Image:
         check_size(reader.GetSize() + ((components,) if components > 1 else ()), str(path))
         if reader.HasMetaDataKey("bitpix"):
             _check_nifti_length(path, reader)
-        return reader.Execute()
+        image = reader.Execute()
     except (RuntimeError, EOFError, OSError, zlib.error) as error:
         raise LungTextureQuantError(
             f"{path} cannot be read: it is truncated, damaged or no image. Give a DICOM folder, or a whole NRRD, "
             "NIfTI or MetaImage file."
         ) from error
+    if reader.GetImageIOFromFileName(str(path)) in PICTURE_READERS:
+        image.SetSpacing([1.0] * image.GetDimension())
+    return image
+
+
+def has_no_placement(image: sitk.Image) -> bool:
+    """Whether spacing and origin are the defaults that an image gets when nobody sets them."""
+    return set(image.GetSpacing()) == {1.0} and not any(image.GetOrigin())
+
+
+def as_volume(image: sitk.Image, name: str) -> Volume:
+    """A 2D image becomes one axial slice, and a fourth axis of length one is dropped."""
+    if image.GetDimension() == 2:
+        image = sitk.JoinSeries([image])
+    if image.GetDimension() == 4 and image.GetSize()[3] == 1:
+        image = image[:, :, :, 0]
+    if image.GetDimension() != 3:
+        raise LungTextureQuantError(f"{name} holds several volumes (size {image.GetSize()}). Save one of them alone.")
+    return Volume.from_image(image)
 
 
 def _check_nifti_length(path: Path, reader: sitk.ImageFileReader) -> None:
     """SimpleITK reads a truncated NIfTI file without complaint, and fills the rest with zeros."""
     voxels = path.with_name(path.name.replace(".hdr", ".img"))
-    needed = float(reader.GetMetaData("vox_offset")) + math.prod(reader.GetSize()) * int(reader.GetMetaData("bitpix")) / 8
+    needed = (
+        float(reader.GetMetaData("vox_offset")) + math.prod(reader.GetSize()) * int(reader.GetMetaData("bitpix")) / 8
+    )
     with gzip.open(voxels) if voxels.suffix.lower() == ".gz" else voxels.open("rb") as file:
         if file.seek(0, os.SEEK_END) < needed:
             raise EOFError

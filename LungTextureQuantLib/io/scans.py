@@ -10,24 +10,22 @@ import SimpleITK as sitk
 from ..core.errors import LungTextureQuantError
 from ..core.geometry import UPRIGHT_AXES, Geometry
 from ..core.progress import SILENT, Progress
-from ..core.scan import Acquisition, Identity, Scan
+from ..core.scan import INSPIRATION, Acquisition, Identity, Scan, option_for
 from ..core.volume import Volume
 from .dicom import find_series, read_series
 from .hounsfield import as_hounsfield
-from .images import read_image
+from .images import as_volume, has_no_placement, read_image
 from .limits import check_size
 from .stacking import stack_slices
 
 ImageSource = str | os.PathLike[str] | sitk.Image | Volume
-PICTURE_READERS = {"TIFFImageIO", "PNGImageIO", "JPEGImageIO", "BMPImageIO"}
-"""Formats whose resolution, if they have one, describes paper and not a patient."""
 PIXEL_RANGE_MM = (0.05, 8.0)
 
 
 def load_scan(
     source: ImageSource,
     *,
-    role: str = "inspiration",
+    role: str = INSPIRATION,
     series: str | None = None,
     spacing_mm: Sequence[float] | None = None,
     hu_offset: float = 0.0,
@@ -51,44 +49,30 @@ def load_scan(
         path, name = Path(source), os.fspath(source)
         if not name or not path.exists():
             raise LungTextureQuantError(f"The {role} scan '{name}' does not exist. Check the path.")
-        reader = "GDCMImageIO" if path.is_dir() else sitk.ImageFileReader.GetImageIOFromFileName(name)
-        if reader == "GDCMImageIO":
-            option = "--series" if role == "inspiration" else f"--{role}-series"
-            frames = find_series(path, series, option, progress.part(0, 0.3))
+        if path.is_dir() or sitk.ImageFileReader.GetImageIOFromFileName(name) == "GDCMImageIO":
+            frames = find_series(path, series, option_for(role, "series"), progress.part(0, 0.3))
             volume = read_series(frames, name, progress.part(0.3, 1))
             acquisition, identity = frames[0].acquisition, frames[0].identity
         else:
-            volume = _scan_volume(read_image(path), name, spacing_mm is None, is_picture=reader in PICTURE_READERS)
+            volume = _scan_volume(read_image(path), name, needs_spacing=spacing_mm is None)
     if volume.array.ndim != 3 or volume.array.shape != volume.geometry.shape:
         raise LungTextureQuantError(f"{name} has several values a voxel, as colour pictures do. Give the CT in HU.")
     check_size(volume.geometry.shape, name)
+    header_grid = None
     if spacing_mm is not None:
-        volume = _with_spacing(volume, spacing_mm)
+        header_grid, volume = volume.geometry, _with_spacing(volume, spacing_mm)
     volume = _rectangular(volume.with_array(as_hounsfield(volume.array, hu_offset, name)), name)
     upright = volume.turned_towards(UPRIGHT_AXES)
     _check_axial_pixels(upright.geometry, name)
-    return Scan(upright, volume.geometry, acquisition, identity)
+    return Scan(upright, volume.geometry, acquisition, identity, header_grid, role)
 
 
-def as_volume(image: sitk.Image, name: str) -> Volume:
-    """A 2D image becomes one axial slice, and a fourth axis of length one is dropped."""
-    if image.GetDimension() == 2:
-        image = sitk.JoinSeries([image])
-    if image.GetDimension() == 4 and image.GetSize()[3] == 1:
-        image = image[:, :, :, 0]
-    if image.GetDimension() != 3:
-        raise LungTextureQuantError(f"{name} holds several volumes (size {image.GetSize()}). Save one of them alone.")
-    return Volume.from_image(image)
-
-
-def _scan_volume(image: sitk.Image, name: str, needs_spacing: bool, is_picture: bool = False) -> Volume:
-    if image.GetNumberOfComponentsPerPixel() == 1 and needs_spacing:
-        never_set = set(image.GetSpacing()) == {1.0} and not any(image.GetOrigin())
-        if is_picture or never_set:
-            raise LungTextureQuantError(
-                f"{name} carries no voxel spacing{'' if is_picture else ', only the default of 1 with no origin'}. "
-                "Give it in millimetres with --spacing X,Y,Z."
-            )
+def _scan_volume(image: sitk.Image, name: str, needs_spacing: bool) -> Volume:
+    if needs_spacing and image.GetNumberOfComponentsPerPixel() == 1 and has_no_placement(image):
+        raise LungTextureQuantError(
+            f"{name} carries no voxel spacing, or only the default of 1 with no origin. Give it in millimetres with "
+            "--spacing X,Y,Z."
+        )
     return as_volume(image, name)
 
 

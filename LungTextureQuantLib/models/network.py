@@ -14,8 +14,9 @@ def fit_network(features: np.ndarray, labels: np.ndarray, *, seed: int, members:
     mean, scale = features.mean(axis=0), features.std(axis=0)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # stopping early is intended
         networks = [
-            MLPClassifier((32,), alpha=0.1, batch_size=256, learning_rate_init=2e-3, max_iter=20, random_state=seed + n)
-            .fit((features - mean) / scale, labels)
+            MLPClassifier(
+                (32,), alpha=0.1, batch_size=256, learning_rate_init=2e-3, max_iter=20, random_state=seed + n
+            ).fit((features - mean) / scale, labels)
             for n in range(members)
         ]
     hidden = np.hstack([network.coefs_[0] for network in networks]) / scale[:, None]

@@ -29,7 +29,12 @@ def bending(half: np.ndarray, knot_mm: float) -> tuple[float, np.ndarray]:
             for z in range(depth - reach[0]):
                 for y in range(height - reach[1]):
                     start = z * strides[0] + y * strides[1]
-                    a, b, c, d = values[start:], values[start + one :], values[start + other :], values[start + one + other :]
+                    a, b, c, d = (
+                        values[start:],
+                        values[start + one :],
+                        values[start + other :],
+                        values[start + one + other :],
+                    )
                     for i in range(len(curves)):
                         curves[i] = a[i] - b[i] - c[i] + d[i]
                         total += 0.5 * weight * curves[i] ** 2
@@ -74,7 +79,10 @@ def volume_change(
                 gained = moving_tissue[z, y, x] * in_moving - fixed_tissue[z, y, x] * in_fixed
                 total += 0.5 * gained**2 * cell
                 pull[:] = 0
-                for sign, det, tissue in ((-1.0, in_fixed, fixed_tissue[z, y, x]), (1.0, in_moving, moving_tissue[z, y, x])):
+                for sign, det, tissue in (
+                    (-1.0, in_fixed, fixed_tissue[z, y, x]),
+                    (1.0, in_moving, moving_tissue[z, y, x]),
+                ):
                     squeeze = max(SQUEEZE_FROM / det - 1, 0.0)
                     total += 0.5 * barrier * squeeze**2 * cell
                     by_det = sign * gained * tissue - barrier * squeeze * SQUEEZE_FROM / det**2

@@ -62,7 +62,12 @@ class Level:
 
 
 def match_images(
-    level: Level, half: Spline, images: tuple[np.ndarray, np.ndarray], mask: np.ndarray, stage: Stage, progress: Progress
+    level: Level,
+    half: Spline,
+    images: tuple[np.ndarray, np.ndarray],
+    mask: np.ndarray,
+    stage: Stage,
+    progress: Progress,
 ) -> Spline:
     """Descend on the difference between a fixed and a moving image, over a mask in the midway space."""
     samples, voxel_mm = half.samples(mask, level.voxel_mm), level.voxel_mm
@@ -108,7 +113,9 @@ def _tissue(level: Level, half: Spline, stage: Stage) -> tuple[np.ndarray, np.nd
         places = (centres + sign * vectors).astype(np.float32)
         inside = gaussian(layer.lung * layer.scanned, half.knot_mm / 2 * per_mm)
         weight *= sample(inside, origin, places.reshape(-1, 3), per_mm).reshape(cells) > 0.85
-        tissues.append(sample(layer.mean_tissue(half.knot_mm / 2), origin, places.reshape(-1, 3), per_mm).reshape(cells))
+        tissues.append(
+            sample(layer.mean_tissue(half.knot_mm / 2), origin, places.reshape(-1, 3), per_mm).reshape(cells)
+        )
         volumes.append(np.linalg.det(np.stack(np.gradient(places, half.knot_mm, axis=(0, 1, 2)), -1)))
     masses = [float(np.sum(weight * tissue * volume)) for tissue, volume in zip(tissues, volumes, strict=True)]
     balance = masses[0] / masses[1] if min(masses) > 0 else 1.0

@@ -7,6 +7,7 @@ import SimpleITK as sitk
 
 from ..core.geometry import Geometry
 from ..core.progress import SILENT, Progress
+from ..core.scan import FLOOR_HU
 from ..core.volume import Volume
 from .pyramid import FINEST_MM, finest_layer, shared_grids
 from .refinement import Level, Stage, match_by_search, match_images
@@ -53,7 +54,9 @@ def register(fixed: MaskedScan, moving: MaskedScan, progress: Progress = SILENT)
     """
     grids = shared_grids(fixed.lungs, moving.lungs)
     resolution = np.max([scan.hu.geometry.spacing_mm for scan in (fixed, moving)], axis=0).clip(FINEST_MM)
-    layers = [finest_layer(s.hu, s.lungs, s.scanned, g, resolution) for s, g in zip((fixed, moving), grids, strict=True)]
+    layers = [
+        finest_layer(s.hu, s.lungs, s.scanned, g, resolution) for s, g in zip((fixed, moving), grids, strict=True)
+    ]
     fine = Level(*layers)
     medium = fine.coarser()
     coarse = medium.coarser()
@@ -75,13 +78,21 @@ def register(fixed: MaskedScan, moving: MaskedScan, progress: Progress = SILENT)
     return Registration(_displacement(half, *grids), *_agreement(medium, half))
 
 
-def as_transform(displacement: Volume) -> sitk.Transform:
-    return sitk.DisplacementFieldTransform(displacement.with_array(displacement.array.astype(float)).to_image())
+def registered(moving: MaskedScan, displacement: Volume, onto: Geometry) -> tuple[Volume, np.ndarray]:
+    """The moving scan on a grid of the fixed one, in its own voxel type, and where it was scanned."""
+    transform = sitk.DisplacementFieldTransform(displacement.with_array(displacement.array.astype(float)).to_image())
+    known = moving.hu.with_array(np.where(moving.scanned.array, moving.hu.array, np.float32(np.nan)))
+    hu = known.resampled(onto, outside=np.nan, transform=transform).array
+    covered = np.isfinite(hu)
+    hu[~covered] = FLOOR_HU
+    return Volume(hu if moving.hu.array.dtype.kind == "f" else np.rint(hu).astype(moving.hu.array.dtype), onto), covered
 
 
 def _match_moments(level: Level, half: Spline) -> Spline:
     """Shift and stretch along the axes until the masks have the same centre and spread."""
-    fixed, moving = (np.argwhere(layer.lung * layer.scanned > 0.3) * level.voxel_mm for layer in (level.fixed, level.moving))
+    fixed, moving = (
+        np.argwhere(layer.lung * layer.scanned > 0.3) * level.voxel_mm for layer in (level.fixed, level.moving)
+    )
     stretch = (moving.std(axis=0) - fixed.std(axis=0)) / (moving.std(axis=0) + fixed.std(axis=0) + 1e-6)
     shift, centre = (moving.mean(axis=0) - fixed.mean(axis=0)) / 2, (moving.mean(axis=0) + fixed.mean(axis=0)) / 2
     return half.with_coefficients(shift + stretch.clip(-0.25, 0.25) * (half.knots_mm() - centre))

@@ -113,7 +113,10 @@ def _evaluate(
         for j in range(rows):
             for i in range(width):
                 plane[j, i] = (
-                    w[0] * flat[k, j, i] + w[1] * flat[k + 1, j, i] + w[2] * flat[k + 2, j, i] + w[3] * flat[k + 3, j, i]
+                    w[0] * flat[k, j, i]
+                    + w[1] * flat[k + 1, j, i]
+                    + w[2] * flat[k + 2, j, i]
+                    + w[3] * flat[k + 3, j, i]
                 )
         y = -1
         for n in range(starts[z], starts[z + 1]):
@@ -121,7 +124,9 @@ def _evaluate(
                 y = voxels[n, 1]
                 k, w = first[y], weights[y]
                 for i in range(width):
-                    row[i] = w[0] * plane[k, i] + w[1] * plane[k + 1, i] + w[2] * plane[k + 2, i] + w[3] * plane[k + 3, i]
+                    row[i] = (
+                        w[0] * plane[k, i] + w[1] * plane[k + 1, i] + w[2] * plane[k + 2, i] + w[3] * plane[k + 3, i]
+                    )
             x = voxels[n, 2]
             for c in range(3):
                 i = 3 * first[x] + c

@@ -1,0 +1,98 @@
+"""Choosing the steps for a subject, and running them."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import LungTextureQuantError
+from ..core.fingerprint import fingerprint
+from ..core.outputs import Finding
+from ..core.progress import Progress
+from ..core.scan import EXPIRATION, INSPIRATION, Scan
+from ..core.version import VERSION
+from ..core.volume import Volume
+from ..io.results import Results
+from .step import Context, Step, Withheld
+from .steps import STEPS
+from .subject import Subject
+
+
+def wanted_steps(names: Sequence[str] | None, has_expiration: bool) -> list[Step]:
+    """The named steps with those that they need, in running order; by default, all."""
+    if names is None:
+        return list(STEPS.values())
+    if not names or set(names) - set(STEPS):
+        unknown = ", ".join(sorted(set(names) - set(STEPS))) or "an empty list"
+        raise LungTextureQuantError(f"--steps cannot take {unknown}. Choose from {', '.join(STEPS)}.")
+    wanted = set(names)
+    for step in reversed(STEPS.values()):
+        if step.name in wanted:
+            if step.needs_pair and not has_expiration:
+                raise LungTextureQuantError(f"The step {step.name} needs an expiration scan. Give --expiration.")
+            wanted |= {*step.needs, *(step.prefers if has_expiration else ())}
+    return [step for step in STEPS.values() if step.name in wanted]
+
+
+def obstacle(step: Step, subject: Subject) -> str | None:
+    """Why the inputs do not allow a step."""
+    if step.needs_pair and EXPIRATION not in subject.scans:
+        return "It needs an expiration scan."
+    if step.needs_pair and not all(scan.is_contiguous for scan in subject.scans.values()):
+        return "It needs contiguous slices in both scans: registration cannot follow lung across gaps."
+    return None
+
+
+def run_steps(subject: Subject, steps: Sequence[Step], settings: dict[str, Any], progress: Progress) -> Results:
+    inputs = {role: _input_facts(scan, role in subject.masks) for role, scan in subject.scans.items()}
+    fingerprints: dict[str, str] = {}
+    seconds: dict[str, float] = {}
+    skipped = {step.name: reason for step in steps if (reason := obstacle(step, subject))}
+    models = {step.name: subject.models[step.name].summary() for step in steps if step.name in subject.models}
+    record: dict[str, Any] = {"program_version": VERSION, "label": subject.label, "synthetic": subject.synthetic}
+    record |= {"settings": settings, "inputs": inputs}
+    record |= {"models": models, "fingerprints": fingerprints, "seconds": seconds, "skipped": skipped}
+    context = Context(subject, Results(record=record))
+    steps = [step for step in steps if step.name not in skipped]
+    marks = np.cumsum([0, *(step.cost for step in steps)]) / sum(step.cost for step in steps)
+    for step, start, stop in zip(steps, marks[:-1].tolist(), marks[1:].tolist(), strict=True):
+        if missing := [name for name in step.needs if name in skipped]:
+            skipped[step.name] = f"It needs the step {missing[0]}."
+            continue
+        part, began = progress.part(start, stop, step.activity), time.perf_counter()
+        part(0)
+        try:
+            context.results.add(step.run(context, part))
+        except Withheld as reason:
+            skipped[step.name] = str(reason)
+            context.results.findings.insert(0, Finding(f"{step.name}-failed", str(reason)))
+            continue
+        earlier = [fingerprints.get(name) for name in (*step.needs, *step.prefers, *step.uses)]
+        model = models.get(step.name, {}).get("sha256")
+        fingerprints[step.name] = fingerprint(VERSION, step.name, inputs, earlier, model, step.settings(subject))
+        seconds[step.name] = round(time.perf_counter() - began, 2)
+    _turn_labels_back(context.results, subject)
+    progress.part(1, 1, "Done")(1)
+    return context.results
+
+
+def _input_facts(scan: Scan, has_mask: bool) -> dict[str, Any]:
+    grid = scan.stored_grid
+    return {
+        "size": list(grid.shape[::-1]),
+        "spacing_mm": grid.spacing_mm[::-1].round(5).tolist(),
+        "contiguous": bool(scan.is_contiguous),
+        **asdict(scan.acquisition),
+        "mask": "given" if has_mask else "automatic",
+        "sha256": fingerprint(scan.hu),
+    }
+
+
+def _turn_labels_back(results: Results, subject: Subject) -> None:
+    """Give each label map the axis order of its scan's own file."""
+    for name, item in results.maps.items():
+        if item.classes:
+            grid = subject.scans[EXPIRATION if name.startswith(f"{EXPIRATION}_") else INSPIRATION].stored_grid
+            results.maps[name] = replace(item, volume=Volume(item.volume.turned_towards(grid.directions).array, grid))

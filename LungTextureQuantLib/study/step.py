@@ -1,0 +1,102 @@
+"""What a step is, and what it can see while it runs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..anatomy.calibration import Calibration
+from ..anatomy.regions import Regions
+from ..anatomy.survey import filter_spacing
+from ..core.geometry import Box, bounding_box
+from ..core.outputs import Outputs
+from ..core.progress import Progress
+from ..core.scan import INSPIRATION, Scan
+from ..core.volume import Volume
+from ..io.results import Results
+from .subject import Subject, named_for
+
+MARGIN_MM = 8.0
+
+
+@dataclass(eq=False)
+class Context:
+    """The subject and the results so far. Steps pass things on through the results alone, on upright grids."""
+
+    subject: Subject
+    results: Results
+
+    @property
+    def scan(self) -> Scan:
+        return self.subject.scans[INSPIRATION]
+
+    @property
+    def spacing_mm(self) -> np.ndarray:
+        return filter_spacing(self.scan)
+
+    @cached_property
+    def box(self) -> Box:
+        """Around the inspiration's lungs. Steps work within it."""
+        return bounding_box(self.results.maps["lungs"].volume.array, np.floor(MARGIN_MM / self.spacing_mm))
+
+    @cached_property
+    def hu(self) -> Volume:
+        return self.scan.hu.cropped(self.box)
+
+    @cached_property
+    def lung(self) -> np.ndarray:
+        return self.in_box("lungs") > 0
+
+    @cached_property
+    def regions(self) -> Regions:
+        return self.regions_of(INSPIRATION).cropped(self.box)
+
+    def in_box(self, name: str) -> np.ndarray:
+        """The box's part of a label map."""
+        return np.ascontiguousarray(self.results.maps[name].volume.array[self.box])
+
+    def on_scan_grid(self, labels: np.ndarray) -> Volume:
+        """Labels of the box, set into the whole grid."""
+        whole = np.zeros(self.scan.hu.geometry.shape, np.uint8)
+        whole[self.box] = labels
+        return self.scan.hu.with_array(whole)
+
+    def regions_of(self, role: str) -> Regions:
+        zones, lobes = (
+            self.results.maps[named_for(role, "regions")].volume,
+            self.results.maps.get(named_for(role, "lobes")),
+        )
+        return Regions(zones, lobes.volume if lobes else zones.with_array(np.zeros(zones.array.shape, np.uint8)))
+
+    def calibration(self, role: str = INSPIRATION) -> Calibration:
+        return Calibration(**self.results.facts[named_for(role, "calibration")])
+
+
+@dataclass(frozen=True)
+class Step:
+    """One step, declared once for every way of running the program.
+
+    Attributes:
+        activity: What progress says while it runs.
+        cost: Its rough share of the time, for progress.
+        needs: Steps that it brings in, and is skipped without.
+        prefers: Steps that it brings in when there is an expiration, and can do without.
+        uses: Steps whose outputs it takes if they ran.
+        needs_pair: Whether it needs an expiration, and contiguous slices in both scans.
+        settings: The subject's choices, beyond its scans and this step's model, that its outputs depend on.
+    """
+
+    name: str
+    activity: str
+    run: Callable[[Context, Progress], Outputs]
+    cost: float
+    needs: tuple[str, ...] = ("lungs",)
+    prefers: tuple[str, ...] = ()
+    uses: tuple[str, ...] = ()
+    needs_pair: bool = False
+    settings: Callable[[Subject], object] = lambda subject: None
+
+
+class Withheld(Exception):
+    """Raised by a step whose outputs would look plausible and be wrong. The analysis goes on without it."""

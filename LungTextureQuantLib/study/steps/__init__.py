@@ -1,0 +1,7 @@
+"""The steps, in running order."""
+
+from . import density, lungs, motion, multiscale, prm, report, subtypes, tissue
+
+STEPS = {
+    module.STEP.name: module.STEP for module in (lungs, density, subtypes, tissue, motion, prm, multiscale, report)
+}

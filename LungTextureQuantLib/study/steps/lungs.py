@@ -1,0 +1,95 @@
+"""The step that finds lungs, airways and regions in each scan, and judges the scans."""
+
+from dataclasses import asdict
+
+import numpy as np
+
+from ...anatomy.body import unscanned
+from ...anatomy.calibration import calibrate
+from ...anatomy.given_lungs import aerated_share, given_lungs
+from ...anatomy.lungs import Lungs, segment_airways, segment_lungs
+from ...anatomy.mask_labels import LOBES
+from ...anatomy.regions import ZONES, Regions, zone_map
+from ...anatomy.sides import LEFT, RIGHT
+from ...anatomy.survey import filter_spacing, survey_scan
+from ...core.checks import implausible
+from ...core.outputs import LabelClass, Map, Measure, Outputs
+from ...core.progress import Progress
+from ...core.scan import EXPIRATION, INSPIRATION
+from ..measures import by_region
+from ..pair_checks import check_scans, check_volumes
+from ..quality import scan_findings
+from ..step import Context, Step
+from ..subject import Subject, named_for
+
+COLOURS = ["#332288", "#88ccee", "#44aa99", "#117733", "#999933", "#ddcc77", "#cc6677", "#882255", "#aa4499", "#dddddd", "#6699cc", "#661100"]
+MIN_AERATED_SHARE = 0.8
+
+
+def _numbered(keys: list[str]) -> tuple[LabelClass, ...]:
+    return tuple(LabelClass(n + 1, key, key.replace("_", " ").capitalize(), COLOURS[n]) for n, key in enumerate(keys))
+
+
+CLASSES = {
+    "lungs": (LabelClass(RIGHT, "right", "Right lung", "#56b4e9"), LabelClass(LEFT, "left", "Left lung", "#e69f00")),
+    "airways": (LabelClass(1, "airways", "Airways", "#f0e442"),),
+    "regions": _numbered(["_".join(zone) for zone in ZONES]),
+    "lobes": _numbered(list(LOBES)),
+}
+
+
+def run(context: Context, progress: Progress) -> Outputs:
+    subject, outputs = context.subject, Outputs()
+    is_pair = EXPIRATION in subject.scans
+    if is_pair:
+        outputs.findings += check_scans(subject)
+    for index, role in enumerate(subject.scans):
+        outputs.add(
+            _anatomy(subject, role, progress.part(index / len(subject.scans), (index + 1) / len(subject.scans)))
+        )
+    if is_pair and all(len(scan.hu.array) > 2 for scan in subject.scans.values()):
+        outputs.findings += check_volumes(subject, outputs.measure("volume"), outputs.measure("volume_expiration"))
+    return outputs
+
+
+def _anatomy(subject: Subject, role: str, progress: Progress) -> Outputs:
+    scan, outputs = subject.scans[role], Outputs()
+    survey = survey_scan(scan)
+    progress(0.25)
+    airways = segment_airways(scan, survey)
+    progress(0.4)
+    lobes = np.zeros(airways.shape, np.uint8)
+    if role not in subject.masks:
+        lungs = segment_lungs(scan, survey, airways)
+    else:
+        sides, lobes = given_lungs(subject.masks[role], scan, survey, subject.mask_labels, f"the {role} mask")
+        lungs = Lungs(sides)
+        if (share := aerated_share(survey, sides)) < MIN_AERATED_SHARE:
+            problem = f"Only {share:.0%} of the {role} mask lies on aerated lung, so it seems to belong elsewhere."
+            outputs.findings.append(implausible("mask-position", subject.accept, problem, "Give this scan's own mask"))
+    progress(0.8)
+    calibration = calibrate(scan, survey, lungs.sides)
+    outputs.facts[named_for(role, "calibration")] = asdict(calibration)
+    outputs.findings += scan_findings(role, scan, lungs, airways, unscanned(scan.hu.array), calibration)
+    zones = zone_map(lungs.sides, filter_spacing(scan))
+    arrays = {"lungs": lungs.sides, "regions": zones}
+    arrays |= {"airways": airways.view(np.uint8)} if role == INSPIRATION else {}
+    arrays |= {"lobes": lobes} if lobes.any() else {}
+    for name, array in arrays.items():
+        title = named_for(role, name).replace("_", " ").capitalize()
+        overlay = role == INSPIRATION and name != "regions"
+        outputs.maps[named_for(role, name)] = Map(scan.hu.with_array(array), title, CLASSES[name], overlay=overlay)
+    name, voxel_ml = "volume" if role == INSPIRATION else f"volume_{role}", scan.hu.geometry.voxel_ml
+    regions = Regions(scan.hu.with_array(zones), scan.hu.with_array(lobes))
+    outputs.measures += by_region(regions, zones, lambda own: {name: (len(own) * voxel_ml, "mL")})
+    if role == INSPIRATION and scan.is_contiguous and airways.any():
+        share = 100 * np.count_nonzero(airways) / np.count_nonzero(zones)
+        outputs.measures.append(Measure("lungs", "awv", round(share, 4), "%"))
+    return outputs
+
+
+def _settings(subject: Subject) -> object:
+    return subject.masks, subject.mask_labels, sorted(subject.accept)
+
+
+STEP = Step("lungs", "Finding the lungs", run, cost=12, needs=(), settings=_settings)

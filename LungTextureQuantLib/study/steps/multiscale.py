@@ -1,0 +1,33 @@
+"""The step that samples multi-scale features."""
+
+import numpy as np
+
+from ...core.outputs import Outputs
+from ...core.progress import Progress
+from ...features.density import EMPHYSEMA_BELOW_HU, TRAPPING_BELOW_HU
+from ...features.multiscale import lattice_points, multiscale_features
+from ..step import Context, Step
+
+PITCH_MM = 10.0
+RADII_MM = (5.0, 10.0, 15.0)
+LOW_ATTENUATION = {"inspiration": ("laa950", EMPHYSEMA_BELOW_HU), "expiration": ("laa856", TRAPPING_BELOW_HU)}
+
+
+def run(context: Context, progress: Progress) -> Outputs:
+    earlier, grid, lungs = context.results.maps, context.hu.geometry, context.in_box("lungs")
+    maps = {"inspiration": context.hu.array}
+    if "registered_expiration" in earlier:
+        mechanics = ("jacobian", "strain_trace", "strain_variance")
+        maps = {name: earlier[name].volume.resampled(grid).array for name in mechanics} | maps
+        maps["expiration"] = earlier["registered_expiration"].volume.array
+        lungs = lungs * context.in_box("covered")
+    points = lattice_points(lungs, context.spacing_mm, PITCH_MM)
+    features, names = multiscale_features(
+        maps, LOW_ATTENUATION, lungs, points, context.spacing_mm, RADII_MM, progress.part(0.2, 1)
+    )
+    return Outputs(
+        arrays={"multiscale": {"features": features, "names": np.array(names), "points": grid.points_at(points)}}
+    )
+
+
+STEP = Step("multiscale", "Sampling multi-scale features", run, cost=4, prefers=("motion",))
