@@ -33,7 +33,7 @@ def training_set(patches: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, n
 
 
 def cross_validate(patches: np.ndarray, labels: np.ndarray, features: np.ndarray, sources: np.ndarray) -> np.ndarray:
-    """Each patch's pattern by a network that never saw it. Folds are runs in the file, which keeps subjects together."""
+    """Each patch's pattern by a network that never saw it. Folds are runs in the file, as subjects may be."""
     folds = np.zeros(len(labels), int)
     for label in np.unique(labels):
         count = np.count_nonzero(labels == label)

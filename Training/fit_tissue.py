@@ -87,7 +87,7 @@ def varied_slab(source: Labelled, has_emphysema: bool, rng: np.random.Generator)
 
 
 def windows(slab: Labelled, in_plane: bool, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Features and classes of a few windows. Healthy ones that hold vessels are drawn more often, being the hard ones."""
+    """Features and classes of a few windows. Healthy ones with vessels, the hard ones, are drawn more often."""
     levels = standard_levels(slab.hu, slab.lung, in_plane)
     grid = tile_grid(levels.geometry, in_plane)
     parts = list(tissue_curves(levels, in_plane))
@@ -114,7 +114,7 @@ def main() -> None:
             slab = varied_slab(source, "emphysema" in name, rng)
             for in_plane, found in examples.items():
                 found.append(windows(slab, in_plane, rng))
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for in_plane, found in examples.items():
         features, labels = (np.concatenate(part) for part in zip(*found, strict=True))
         slabs = np.repeat(np.arange(len(found)), [len(part) for _, part in found])

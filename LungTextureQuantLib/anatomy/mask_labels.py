@@ -125,7 +125,7 @@ def _by_convention(segments: dict[Label, Segment], convention: str) -> Meanings:
 
 
 def _part_named(text: str) -> str | None:
-    """``Right lung``, ``lung_upper_lobe_left``, ``superior lobe of left lung`` or ``RUL``, but no ``left lung nodule``."""
+    """``Right lung``, ``lung_upper_lobe_left`` or ``RUL``, but no ``left lung nodule``."""
     words = [WORDS.get(word, word) for word in re.findall("[a-z]+", re.sub("([a-z])([A-Z])", r"\1 \2", text).lower())]
     for part in PARTS:
         initials = "".join(word[0] for word in part.split("_"))

@@ -1,7 +1,8 @@
 """The child process that does Slicer's work: ``python -m LungTextureQuantLib.cli.worker JOB_FILE``.
 
-The job file is JSON, with ``inputs`` (the arguments of ``analyze``) and ``out`` (the results folder). The worker
-prints one JSON line for each event: ``{"progress": 0.4, "message": ...}`` or ``{"error": ...}``.
+The job file is JSON, with ``inputs`` (the arguments of ``analyze``), ``out`` (the results folder) and ``folder``
+(which relative paths start from). The worker prints one JSON line for each event:
+``{"progress": 0.4, "message": ...}`` or ``{"error": ...}``.
 
 Deleting the job file cancels the work. Killing the process is not enough, as Slicer starts it through a launcher.
 """
@@ -20,6 +21,7 @@ from .main import BAD_INPUT, DONE, INTERRUPTED
 def run_job(path: Path) -> int:
     job = json.loads(path.read_text(encoding="utf-8"))
     threading.Thread(target=_exit_without, args=(path,), daemon=True).start()
+    os.chdir(job["folder"])
     from ..study.analysis import analyze
 
     try:

@@ -4,6 +4,7 @@ They are taken from calibrated HU, over aerated lung pixels only, after blurs of
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -81,7 +82,7 @@ def texture_features(slices: TextureSlices, centres: np.ndarray) -> np.ndarray:
     densities = [log_density(blur) for blur in (*BLURS_MM, 4.0)]
     level = percentiles(densities[1], LOG_RANGE, 50)
     columns = [level, np.log(percentiles(slices.roughness, (0, 128), 15, 50) + 3)]
-    for finer, coarser in zip(densities, densities[1:], strict=False):
+    for finer, coarser in pairwise(densities):
         columns.append(percentiles(finer, LOG_RANGE, 1, 5, 15, 30, 70) - level)
         columns.append(percentiles(finer - coarser, (-0.5, 0.5), 1, 5, 15, 30, 50, 70))
     columns.append(percentiles(densities[1], LOG_RANGE, 2, 20, 50, radius=WINDOW_RADIUS // 2) - level)

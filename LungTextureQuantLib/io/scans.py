@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import SimpleITK as sitk
@@ -18,7 +19,7 @@ from .images import as_volume, has_no_placement, read_image
 from .limits import check_size
 from .stacking import stack_slices
 
-ImageSource = str | os.PathLike[str] | sitk.Image | Volume
+ImageSource: TypeAlias = str | os.PathLike[str] | sitk.Image | Volume
 PIXEL_RANGE_MM = (0.05, 8.0)
 
 

@@ -1,6 +1,6 @@
 """Local volume change and strain, from a displacement field."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import prange
@@ -36,7 +36,7 @@ def _mechanics(field: np.ndarray, per_mm: np.ndarray) -> np.ndarray:
     depth, height, width, _ = field.shape
     maps = np.empty((4, depth, height, width), np.float32)
     for turn in prange(depth):
-        z = np.int64(turn)
+        z: Any = np.int64(turn)  # prange counts without a sign
         gradient = np.empty((3, 3))
         z0, z1 = max(z - 1, 0), min(z + 1, depth - 1)
         for y in range(height):

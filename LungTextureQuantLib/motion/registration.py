@@ -112,7 +112,7 @@ def _agreement(level: Level, half: Spline) -> tuple[float, float]:
     shapes, scanned, textures = level.midway(half, *pairs)
     both = np.minimum(*scanned) > 0.9
     first, second = ((shape < 0) & both for shape in shapes)
-    overlap = 2 * np.count_nonzero(first & second) / max(np.count_nonzero(first) + np.count_nonzero(second), 1)
+    overlap = 2 * np.count_nonzero(first & second) / max(int(first.sum() + second.sum()), 1)
     deep = both & (np.maximum(*shapes) < -3)
     match = np.corrcoef(textures[0][deep], textures[1][deep])[0, 1] if np.count_nonzero(deep) > 100 else 0.0
     return float(overlap), float(np.nan_to_num(match))

@@ -22,7 +22,8 @@ from ..quality import scan_findings
 from ..step import Context, Step
 from ..subject import Subject, named_for
 
-COLOURS = ["#332288", "#88ccee", "#44aa99", "#117733", "#999933", "#ddcc77", "#cc6677", "#882255", "#aa4499", "#dddddd", "#6699cc", "#661100"]
+COLOURS: tuple[str, ...] = ("#332288", "#88ccee", "#44aa99", "#117733", "#999933", "#ddcc77")
+COLOURS += ("#cc6677", "#882255", "#aa4499", "#dddddd", "#6699cc", "#661100")
 MIN_AERATED_SHARE = 0.8
 
 

@@ -27,7 +27,7 @@ def run(context: Context, progress: Progress) -> Outputs:
             f"srp_{item.key}": (100 * mean / means.sum(), "%") for item, mean in zip(model.classes, means, strict=True)
         }
 
-    regions = context.regions.resampled(probabilities.geometry).within(probabilities.array.any(axis=-1))
+    regions = context.regions.resampled(probabilities.geometry).within(probabilities.array.sum(axis=-1) > 0)
     outputs.measures += by_region(regions, probabilities.array, soft_shares)
     return outputs
 

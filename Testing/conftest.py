@@ -1,0 +1,39 @@
+import subprocess
+import sys
+
+import pytest
+import SimpleITK as sitk
+
+import LungTextureQuantLib as ltq
+from LungTextureQuantLib.study.phantom import make_phantom
+from Testing.support.data import shared
+from Testing.support.phantoms import TEST_SPACING_MM
+
+pytest.register_assert_rewrite("Testing.support.recount")
+
+
+@pytest.fixture(scope="session")
+def phantom():
+    return make_phantom(TEST_SPACING_MM)
+
+
+@pytest.fixture(scope="session")
+def phantom_results(phantom):
+    return ltq.analyze(phantom.inspiration, phantom.expiration, synthetic=True)
+
+
+@pytest.fixture(scope="session")
+def phantom_files(phantom, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("phantom")
+    for role in ("inspiration", "expiration"):
+        sitk.WriteImage(getattr(phantom, role).to_image(), str(folder / f"{role}.nrrd"))
+    return str(folder / "inspiration.nrrd"), str(folder / "expiration.nrrd")
+
+
+@pytest.fixture(scope="session")
+def simulated(tmp_path_factory):
+    """The folder with the near-normal scan's simulated expiration and its truth."""
+    folder = tmp_path_factory.mktemp("simulated")
+    command = [sys.executable, shared("tools/simulate_expiration.py"), shared("data/near-normal-dicom"), folder]
+    subprocess.run(command, check=True)
+    return folder

@@ -1,0 +1,73 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from LungTextureQuantLib.cli.main import main
+from Testing.support.data import CHECKOUT
+from Testing.support.recount import DEFAULT_FILES, read_measures
+
+PROGRAM = [sys.executable, "-m", "LungTextureQuantLib"]
+
+
+def test_demo(tmp_path, capsys):
+    assert main(["demo", "--out", str(tmp_path)]) == 0
+    assert {path.name for path in tmp_path.iterdir()} >= DEFAULT_FILES
+    assert "Synthetic data" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert read_measures(tmp_path)["left", "prm_fsad"] > 3
+    assert "Registering the expiration" in capsys.readouterr().err
+
+
+def test_a_step_brings_what_it_needs_and_overwrite_replaces_all(phantom_files, tmp_path, capsys):
+    command = ["analyze", phantom_files[0], "--out", str(tmp_path)]
+    assert main([*command, "--steps", "tissue"]) == 0
+    assert list(json.loads((tmp_path / "study.json").read_text())["seconds"]) == ["lungs", "tissue"]
+    capsys.readouterr()
+    assert main([*command, "--steps", "density"]) == 2
+    assert capsys.readouterr().err.startswith("lungtexturequant: error:")  # before any progress
+    assert main([*command, "--steps", "density", "--overwrite"]) == 0
+    assert not (tmp_path / "tissue.nrrd").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--steps prm", "needs an expiration"),
+        ("--steps magic", "Choose from lungs"),
+        ("--accept all", "Choose from patient"),
+        ("--expiration nowhere.nrrd", "does not exist"),
+        ("--expiration-mask x", "--expiration"),
+        ("--mask nowhere.nrrd", "no file"),
+        ("--mask-labels 1=top", "not understood"),
+        ("--model nowhere.npz", "no model file"),
+        ("--spacing 0,1,1", "positive"),
+        ("--spacing 700,700,1250", "millimetres"),
+        ("--hu-offset -1024", "--hu-offset"),
+    ],
+)
+def test_bad_input_exits_with_2_and_writes_nothing(phantom_files, tmp_path, capsys, options, message):
+    assert main(["analyze", phantom_files[0], "--out", str(tmp_path / "out"), *options.split()]) == 2
+    assert message in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+def test_help_loads_nothing_heavy():
+    run = subprocess.run(
+        [sys.executable, "-X", "importtime", *PROGRAM[1:], "--help"], cwd=CHECKOUT, capture_output=True
+    )
+    assert b"analyze" in run.stdout
+    assert b"numpy" not in run.stderr
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+def test_a_terminated_run_leaves_nothing(phantom_files, tmp_path):
+    command = [*PROGRAM, "analyze", phantom_files[0], "--out", tmp_path / "out"]
+    with subprocess.Popen(command, cwd=CHECKOUT, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if "Finding the lungs" in line)
+        process.send_signal(signal.SIGTERM)
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode == 130
+    assert not list(tmp_path.iterdir())

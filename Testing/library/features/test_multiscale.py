@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from LungTextureQuantLib.features.multiscale import lattice_points, local_statistics
+
+
+@pytest.mark.parametrize("is_whole", [True, False])
+def test_statistics_equal_a_slow_reference(is_whole):
+    rng, spacing = np.random.default_rng(0), np.array([2.0, 0.8, 0.9])
+    image = (rng.gamma(2, 40, (12, 30, 30)) - 1000).astype(np.float32)
+    image = image.round() if is_whole else image
+    lungs = rng.integers(0, 3, image.shape, np.uint8)
+    points = lattice_points(lungs, spacing, 6)
+    assert len(points) > 20
+    for point, row in zip(points, local_statistics(image, lungs, points, spacing, 7.0, -950.0), strict=True):
+        near = np.linalg.norm((np.moveaxis(np.indices(image.shape), 0, -1) - point) * spacing, axis=-1) <= 7
+        own = image[near & (lungs == lungs[tuple(point)])].astype(float)
+        expected = (
+            own.mean(),
+            np.median(own),
+            own.var(),
+            stats.skew(own),
+            stats.kurtosis(own),
+            100 * np.mean(own < -950),
+        )
+        assert row == pytest.approx(expected, rel=1e-6)
+
+
+def test_a_constant_map_gives_no_nan():
+    lungs = np.ones((5, 5, 5), np.uint8)
+    row = local_statistics(np.full(lungs.shape, 0.7), lungs, np.array([[2, 2, 2]]), np.ones(3), 2.0, 0.0)[0]
+    assert row == pytest.approx([0.7, 0.7, 0, 0, 0, 0])

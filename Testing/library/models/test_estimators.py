@@ -1,0 +1,25 @@
+import numpy as np
+import pytest
+from sklearn.model_selection import cross_val_score
+
+from LungTextureQuantLib.models.kernel_classifier import FunctionalKernelClassifier
+from LungTextureQuantLib.models.network import fit_network, network_probabilities
+
+
+def curves(count):
+    """Three classes of noisy bumps that differ only in where the bump is."""
+    rng = np.random.default_rng(count)
+    labels = rng.integers(0, 3, count)
+    bumps = np.exp(-(((np.linspace(0, 1, 30) - 0.3 - 0.2 * labels[:, None]) / 0.1) ** 2))
+    return 100 + bumps + rng.normal(0, 0.3, bumps.shape), labels
+
+
+def test_the_kernel_classifier_works_with_scikit_learns_cross_validation():
+    features, labels = curves(300)
+    assert cross_val_score(FunctionalKernelClassifier(3), features, np.array(list("abc"))[labels]).mean() > 0.97
+    assert FunctionalKernelClassifier().fit(features, labels).predict_proba(features).sum(axis=1) == pytest.approx(1)
+
+
+def test_the_merged_network_classifies_new_curves():
+    features, labels = curves(200)
+    assert np.mean(network_probabilities(fit_network(*curves(2000), seed=0), features).argmax(axis=1) == labels) > 0.97

@@ -1,0 +1,167 @@
+"""The whole analysis, against the phantom's known answers."""
+
+import numba
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+import LungTextureQuantLib as ltq
+from LungTextureQuantLib.core.geometry import UPRIGHT_AXES
+from LungTextureQuantLib.study.phantom import (
+    DENSE_CENTRE,
+    EMPHYSEMA_CENTRE,
+    TRAPPING_CENTRE,
+    make_phantom,
+    to_inspiration,
+)
+from Testing.support.phantoms import TEST_SPACING_MM, ball, codes_of, dice, measures_of, points_of, share, shifted
+from Testing.support.recount import DEFAULT_FILES, assert_measures_match_maps
+
+MIRROR = np.array([-1, 1, 1])
+
+
+def test_lungs_and_airways(phantom, phantom_results):
+    lungs, airways = (phantom_results.maps[name].volume for name in ("lungs", "airways"))
+    assert min(dice(lungs.array == side, phantom.lungs.array == side) for side in (1, 2)) > 0.97
+    for point in ((0, -6, 80), (-17, 2, 16), (18, 2, 18)):
+        assert airways.array[ball(airways, point, 3)].all()
+    assert not (lungs.array & airways.array).any()
+    assert phantom_results.findings == []
+
+
+def test_planted_disease_is_found_where_it_is_and_not_on_the_other_side(phantom_results):
+    subtypes, tissue, prm = (phantom_results.maps[name].volume for name in ("subtypes", "tissue", "prm"))
+    assert share(subtypes, EMPHYSEMA_CENTRE, 20, 2, 3, 4) > 0.95
+    assert share(tissue, EMPHYSEMA_CENTRE, 20, 3) > 0.8
+    assert share(prm, EMPHYSEMA_CENTRE, 20, 3) > 0.4
+    assert share(subtypes, DENSE_CENTRE, 8, 5) > 0.95
+    assert share(tissue, DENSE_CENTRE, 10, 2) > 0.95
+    assert share(prm, TRAPPING_CENTRE, 16, 2) > 0.75
+    for labels in (subtypes, tissue, prm):
+        assert share(labels, EMPHYSEMA_CENTRE * MIRROR, 20, 1) > 0.95
+
+
+def test_the_known_motion_is_recovered(phantom_results):
+    field, jacobian = (phantom_results.maps[name].volume for name in ("displacement", "jacobian"))
+    lung = phantom_results.maps["lungs"].volume.resampled(field.geometry, nearest=True, outside=0).array > 0
+    points = points_of(field)[lung]
+    assert np.linalg.norm(to_inspiration(points + field.array[lung]) - points, axis=1).mean() < 0.5
+    assert np.median(jacobian.array[ball(jacobian, TRAPPING_CENTRE, 12)]) == pytest.approx(1, abs=0.05)
+    assert phantom_results.measure("jacobian_median", "right") == pytest.approx(1 / (1.08 * 1.16 * 1.24), abs=0.01)
+
+
+def test_the_saved_files_agree_with_each_other(phantom, phantom_results, tmp_path):
+    phantom_results.save(tmp_path)
+    assert {path.name for path in tmp_path.iterdir()} >= DEFAULT_FILES
+    expiration = phantom.expiration.to_image()
+    assert_measures_match_maps(tmp_path, phantom.inspiration.to_image(), expiration)
+    ours = sitk.ReadImage(str(tmp_path / "registered_expiration.nrrd"))
+    field = sitk.DisplacementFieldTransform(sitk.ReadImage(str(tmp_path / "displacement.nrrd"), sitk.sitkVectorFloat64))
+    assert (
+        np.abs(sitk.GetArrayFromImage(sitk.Resample(expiration, ours, field, sitk.sitkLinear, -1024) - ours)).max() <= 1
+    )
+
+
+def test_multiscale_features(phantom_results):
+    arrays = phantom_results.arrays["multiscale"]
+    assert arrays["features"].shape == (len(arrays["points"]), 81)
+    assert np.isfinite(arrays["features"]).all()
+    for centre, name, least in ((EMPHYSEMA_CENTRE, "laa950_10mm", 40), (TRAPPING_CENTRE, "jacobian_mean_5mm", 0.9)):
+        nearest = np.linalg.norm(arrays["points"] - centre, axis=1).argmin()
+        assert arrays["features"][nearest, list(arrays["names"]).index(name)] > least
+
+
+def test_shares_sum_to_100_and_regions_to_the_whole(phantom_results):
+    values = measures_of(phantom_results)
+    for region in {region for region, _ in values}:
+        for prefix in ("rca_", "srp_", "tissue_", "prm_"):
+            total = sum(value for (own, name), value in values.items() if own == region and name.startswith(prefix))
+            assert total == pytest.approx(100, abs=0.01)
+    thirds = [values[f"left_{third}_third", "volume"] for third in ("upper", "middle", "lower")]
+    assert thirds == pytest.approx([values["left", "volume"] / 3] * 3, rel=0.05)
+    assert values["core", "volume"] + values["rind", "volume"] == pytest.approx(values["lungs", "volume"])
+    assert values["right_upper_third", "laa950"] > 10 * values["right_lower_third", "laa950"]
+
+
+def test_axis_order_position_and_threads_change_nothing(phantom, phantom_results):
+    inspiration = shifted(phantom.inspiration, (100, -50, 700)).turned_towards(-UPRIGHT_AXES[[2, 0, 1]])
+    expiration = shifted(phantom.expiration, (-30, 0, 20)).turned_towards(UPRIGHT_AXES * [[1], [-1], [-1]])
+    threads = numba.get_num_threads()
+    numba.set_num_threads(1)
+    try:
+        results = ltq.analyze(inspiration.to_image(), expiration)
+    finally:
+        numba.set_num_threads(threads)
+    assert measures_of(results) == pytest.approx(measures_of(phantom_results), rel=0.01, abs=0.05)
+    for name in ("lungs", "subtypes", "tissue"):
+        labels = results.maps[name].volume
+        assert labels.geometry.agrees_with(inspiration.geometry)
+        assert np.array_equal(labels.turned_towards().array, phantom_results.maps[name].volume.array)
+
+
+def test_without_an_expiration_the_other_steps_run(phantom, phantom_results):
+    results = ltq.analyze(phantom.inspiration)
+    assert list(results.record["seconds"]) == ["lungs", "density", "subtypes", "tissue", "multiscale", "report"]
+    assert set(results.record["skipped"]) == {"motion", "prm"}
+    assert measures_of(results).items() < measures_of(phantom_results).items()
+    assert results.arrays["multiscale"]["features"].shape[1] == 18
+
+
+@pytest.mark.parametrize("slices", [np.s_[65:66], np.s_[5::5]], ids=["one slice", "spaced"])
+def test_slices_with_gaps_are_analysed_in_plane(phantom, slices):
+    inspiration, expiration = (
+        scan.cropped((slices, slice(None), slice(None))) for scan in (phantom.inspiration, phantom.expiration)
+    )
+    results = ltq.analyze(inspiration, expiration)
+    assert "contiguous" in results.record["skipped"]["motion"]
+    assert "in-plane" in codes_of(results)
+    lungs = results.maps["lungs"].volume.array
+    assert min(dice(lungs == side, phantom.lungs.array[slices] == side) for side in (1, 2)) > 0.96
+    assert share(results.maps["subtypes"].volume, EMPHYSEMA_CENTRE, 18, 2, 3, 4) > 0.9
+    assert share(results.maps["tissue"].volume, EMPHYSEMA_CENTRE, 18, 3) > 0.6
+    assert share(results.maps["tissue"].volume, EMPHYSEMA_CENTRE * MIRROR, 18, 1) > 0.95
+    assert "report" in results.pages
+    with pytest.raises(ltq.LungTextureQuantError, match="contiguous"):
+        ltq.analyze(inspiration, expiration, steps="prm")
+
+
+def test_fingerprints_follow_what_a_step_depends_on(phantom):
+    def fingerprints(scan, **options):
+        return ltq.analyze(scan, steps="report", **options).record["fingerprints"]
+
+    scan = phantom.inspiration.cropped(np.s_[50:60, :, :])
+    plain = fingerprints(scan)
+    assert fingerprints(scan.turned_towards(-UPRIGHT_AXES)) == plain
+    assert [name for name, value in fingerprints(scan, label="x").items() if value != plain[name]] == ["report"]
+    for changed in (fingerprints(scan, hu_offset=1), fingerprints(scan, mask=phantom.lungs)):
+        assert not set(changed.values()) & set(plain.values())
+
+
+def test_progress_rises_and_can_cancel(phantom):
+    seen = []
+
+    def progress(done, message):
+        seen.append(done)
+        if message == "Classifying tissue" and done > 0.55:
+            raise ltq.Cancelled
+
+    with pytest.raises(ltq.Cancelled):
+        ltq.analyze(phantom.inspiration, phantom.expiration, progress=progress)
+    assert len(seen) > 10
+    assert np.diff(seen).min() >= 0
+
+
+def test_a_failed_registration_withholds_what_depends_on_it(phantom):
+    results = ltq.analyze(phantom.inspiration, make_phantom(TEST_SPACING_MM, seed=1).expiration)
+    assert "motion-failed" in codes_of(results)
+    assert not {"prm", "jacobian", "displacement"} & set(results.maps)
+    assert not any(row.measure.startswith(("prm", "jacobian")) for row in results.measures)
+    assert "The registration failed" in results.pages["report"]
+
+
+def test_lung_that_the_expiration_misses_is_left_out(phantom):
+    results = ltq.analyze(phantom.inspiration, phantom.expiration.cropped(np.s_[:72, :, :]), steps="prm")
+    assert {"partly-covered", "expiration-lungs-cut-off"} <= codes_of(results)
+    prm = results.maps["prm"].volume
+    assert not prm.array[ball(prm, (45, 0, 62), 8)].any()
+    assert share(prm, TRAPPING_CENTRE, 16, 2) > 0.75

@@ -1,0 +1,92 @@
+"""The command on real scans. The tissue model was fitted on their right lungs, so it is judged on the left."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+from scipy import ndimage
+
+import LungTextureQuantLib as ltq
+from Testing.support.data import CHECKOUT, shared
+from Testing.support.recount import DEFAULT_FILES, assert_measures_match_maps
+
+pytestmark = pytest.mark.real_ct
+
+
+@pytest.fixture(scope="module")
+def pair(simulated, tmp_path_factory):
+    """The results folder, and the process's peak memory in bytes."""
+    if not hasattr(os, "wait4"):
+        pytest.skip("needs wait4 to measure memory")
+    out = tmp_path_factory.mktemp("pair")
+    scans = [shared("data/near-normal-dicom"), "--expiration", simulated / "expiration.nrrd"]
+    # A child inherits its parent's peak, so a small process stands between this one and the command.
+    measure = "import subprocess as s, sys, resource as r; s.run(sys.argv[1:], check=True); "
+    measure += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    command = [
+        sys.executable,
+        "-c",
+        measure,
+        sys.executable,
+        "-m",
+        "LungTextureQuantLib",
+        "analyze",
+        *scans,
+        "--out",
+        out,
+    ]
+    peak = int(subprocess.run(command, cwd=CHECKOUT, check=True, stdout=subprocess.PIPE).stdout.split()[-1])
+    return out, peak * (1 if sys.platform == "darwin" else 1024)
+
+
+def values_at(volume, points):
+    indices = volume.geometry.indices_at(points).T
+    layers = np.moveaxis(volume.array, -1, 0) if volume.array.ndim == 4 else [volume.array]
+    order = int(volume.array.dtype.kind == "f")
+    return np.column_stack([ndimage.map_coordinates(layer, indices, order=order) for layer in layers]).squeeze()
+
+
+def test_every_file_is_written_in_under_4_gb(pair):
+    assert {path.name for path in pair[0].iterdir()} >= DEFAULT_FILES
+    assert pair[1] < 4e9
+
+
+def test_measures_agree_with_a_recount(pair, simulated):
+    scan = sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(shared("data/near-normal-dicom"))))
+    assert_measures_match_maps(pair[0], scan, sitk.ReadImage(str(simulated / "expiration.nrrd")))
+
+
+def test_the_near_normal_scan_is_mostly_clear(pair):
+    results = ltq.Results.load(pair[0])
+    assert results.measure("rca_normal") > 90
+    assert results.measure("tissue_healthy", "left") > 95
+    assert results.measure("prm_emphysema") < 1
+    assert results.findings == []
+
+
+def test_the_simulated_motion_and_trapping_are_found(pair, simulated):
+    maps, truth = ltq.Results.load(pair[0]).maps, np.loadtxt(simulated / "truth.csv", delimiter=",", skiprows=1)
+    points, (jacobian, vessel, trapped) = truth[:, :3], truth[:, 6:].T
+    assert np.linalg.norm(points + values_at(maps["displacement"].volume, points) - truth[:, 3:6], axis=1).mean() < 0.25
+    assert np.corrcoef(values_at(maps["jacobian"].volume, points), jacobian)[0, 1] > 0.96
+    is_fsad = values_at(maps["prm"].volume, points) == 2
+    assert is_fsad[(trapped == 1) & (vessel == 0)].mean() > 0.6
+    assert is_fsad[(jacobian < 0.6) & (vessel == 0)].mean() < 0.05
+
+
+def test_the_upper_lobe_holes_are_marked():
+    path = shared("data/emphysema.nii.gz")
+    results = ltq.analyze(path, steps="density,subtypes,tissue")
+    subtypes, tissue, zones = (results.maps[name].volume.array for name in ("subtypes", "tissue", "regions"))
+    blurred = sitk.GetArrayFromImage(sitk.SmoothingRecursiveGaussian(sitk.ReadImage(str(path)), 1.0))
+    holes = (blurred < -950) & np.isin(zones, (7, 8))  # the left upper third
+    assert holes.sum() > 10_000
+    assert np.isin(subtypes[holes], (2, 3, 4)).mean() > 0.95
+    assert (tissue[holes] == 3).mean() > 0.85
+    assert results.measure("laa950") == pytest.approx(7, abs=0.5)
+    assert results.measure("tissue_emphysema", "left_upper_third") > 3 * results.measure(
+        "tissue_emphysema", "left_lower_third"
+    )

@@ -1,0 +1,21 @@
+# Answers find_package(Slicer) in tests, and lays files out as Slicer's macro does.
+set(nothing ${CMAKE_BINARY_DIR}/nothing.cmake)
+file(TOUCH ${nothing})
+set(Slicer_USE_FILE ${nothing})
+set(Slicer_EXTENSION_GENERATE_CONFIG ${nothing})
+set(Slicer_EXTENSION_CPACK ${nothing})
+
+function(slicerMacroBuildScriptedModule)
+  cmake_parse_arguments(PARSE_ARGV 0 ARG "WITH_GENERIC_TESTS" "NAME" "SCRIPTS;RESOURCES")
+  if(ARG_UNPARSED_ARGUMENTS OR NOT ARG_NAME)
+    message(FATAL_ERROR "Bad arguments: ${ARGV}")
+  endif()
+  add_custom_target(Compile${ARG_NAME}PythonFiles)  # fails if a name is used twice
+  foreach(path IN LISTS ARG_SCRIPTS ARG_RESOURCES)
+    if(IS_ABSOLUTE ${path} OR path MATCHES "\\.\\./")
+      message(FATAL_ERROR "${path} would be left out of the package")
+    endif()
+    get_filename_component(folder ${path} DIRECTORY)
+    install(FILES ${path} DESTINATION qt-scripted-modules/${folder})
+  endforeach()
+endfunction()

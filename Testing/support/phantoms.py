@@ -1,0 +1,39 @@
+"""Helpers around the phantom and its results."""
+
+import numpy as np
+
+from LungTextureQuantLib.core.geometry import Geometry
+from LungTextureQuantLib.core.volume import Volume
+
+TEST_SPACING_MM = (2.0, 1.2, 1.2)
+
+
+def points_of(volume):
+    return volume.geometry.points_at(np.moveaxis(np.indices(volume.geometry.shape), 0, -1))
+
+
+def ball(volume, centre_mm, radius_mm):
+    return np.linalg.norm(points_of(volume) - centre_mm, axis=-1) < radius_mm
+
+
+def share(labels, centre_mm, radius_mm, *values):
+    """Of a label map's lung voxels within a ball, the share that has one of some values."""
+    inside = labels.array[ball(labels, centre_mm, radius_mm)]
+    return np.isin(inside[inside > 0], values).mean()
+
+
+def dice(one, other):
+    return 2 * np.count_nonzero(one & other) / (np.count_nonzero(one) + np.count_nonzero(other))
+
+
+def shifted(volume, shift_mm):
+    grid = volume.geometry
+    return Volume(volume.array, Geometry(grid.shape, grid.origin_mm + shift_mm, grid.steps_mm))
+
+
+def measures_of(results):
+    return {(row.region, row.measure): row.value for row in results.measures}
+
+
+def codes_of(results):
+    return {finding.code for finding in results.findings}
