@@ -40,12 +40,12 @@ def notesOf(table: Any) -> list[str]:
 
 def showOverlay(inspiration: Any, overlay: Any) -> None:
     """Show a label map, or none, over its own scan."""
-    for node in resultNodes(inspiration).values():
-        if node.IsA("vtkMRMLLabelMapVolumeNode"):
-            slicer.modules.colors.logic().GetColorLegendDisplayNode(node).SetVisibility(node is overlay)
     views = slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
     isNew = any(view.GetBackgroundVolumeID() != inspiration.GetID() for view in views)
     slicer.util.setSliceViewerLayers(background=inspiration, label=overlay, labelOpacity=OVERLAY_OPACITY, fit=isNew)
+    for node in resultNodes(inspiration).values():
+        if node.IsA("vtkMRMLLabelMapVolumeNode"):
+            slicer.modules.colors.logic().GetColorLegendDisplayNode(node).SetVisibility(node is overlay)
 
 
 def hideStrayOverlay(view: Any) -> None:
@@ -91,7 +91,7 @@ def _addOverlay(name: str, item: Map, inspiration: Any) -> None:
     colours.SetTypeToUser()
     colours.SetHideFromEditors(False)  # or a saved scene would leave it out
     colours.SetNumberOfColors(len(item.classes) + 1)
-    colours.SetColor(0, "Outside", 0.0, 0.0, 0.0, 0.0)
+    colours.SetColor(0, " ", 0.0, 0.0, 0.0, 0.0)
     for label in item.classes:
         colours.SetColor(label.value, label.name, *(part / 255 for part in bytes.fromhex(label.colour[1:])), 1.0)
     node = _addNode("vtkMRMLLabelMapVolumeNode", name, inspiration)
@@ -103,8 +103,8 @@ def _addOverlay(name: str, item: Map, inspiration: Any) -> None:
     legend = slicer.modules.colors.logic().AddDefaultColorLegendDisplayNode(node)
     legend.SetTitleText(item.title)
     legend.SetUseColorNamesForLabels(True)
-    legend.SetSize(0.3, 0.1 + 0.06 * len(item.classes))
-    legend.SetPosition(1.0, 0.02)
+    legend.SetSize(0.12, 0.08 + 0.05 * len(item.classes))
+    legend.SetPosition(0.98, 0.0)
     legend.SetVisibility(False)
 
 

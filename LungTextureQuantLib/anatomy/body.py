@@ -10,6 +10,7 @@ AIR_BELOW_HU = -400.0
 """Half way between lung and chest wall, which is where a blurred edge really lies."""
 THINNEST_BODY_MM = 3.0
 """Table shells, sheets and clothes cannot hold a disc of this radius."""
+SPARSE = np.s_[::3, ::3]
 
 
 def unscanned(hu: np.ndarray) -> np.ndarray:
@@ -26,40 +27,36 @@ def unscanned(hu: np.ndarray) -> np.ndarray:
 def body_outline(hu: np.ndarray, spacing_mm: np.ndarray, outside_field: np.ndarray) -> np.ndarray:
     """The body with all the air that it holds, slice by slice.
 
-    A lung that the field of view cuts is not enclosed. It still lies within the body's convex hull, which the
-    air around the patient does not.
+    A table encloses air too, and a lung that the field of view cuts is not enclosed. The convex hull of the solid
+    tissue tells them apart: the lung lies within it, and the table's air does not.
     """
     tissue = hu > AIR_BELOW_HU
     solid = opened(tissue, (np.inf, *spacing_mm[1:]), THINNEST_BODY_MM)
     edge = ndimage.binary_dilation(outside_field, iterations=2, border_value=1)
     body = np.zeros(hu.shape, bool)
     for index, plane in enumerate(tissue):
+        trunk = _parts_holding(solid[index], solid[index], 0.03)
         air, count = ndimage.label(~plane & ~outside_field)
-        is_open = np.zeros(count + 1, bool)
-        is_open[air[edge]] = True
-        is_open[_cut_lungs(air, np.flatnonzero(is_open), hu[index], solid[index])] = False
-        filled = plane | ((air > 0) & ~is_open[air])
-        body[index] = _parts_holding_tissue(filled, solid[index], spacing_mm)
+        y, x = np.nonzero(air[SPARSE])
+        tests = (~_within_hull(trunk[SPARSE], y, x), hu[index][SPARSE][y, x] < AIR_HU + 15)
+        is_beyond, is_pure = (np.bincount(air[SPARSE][y, x], test - 0.5, count + 1) > 0 for test in tests)
+        is_open = np.bincount(air[edge], minlength=count + 1) > 0
+        is_inside = ~is_beyond & ~(is_open & is_pure)
+        body[index] = _parts_holding(plane | ((air > 0) & is_inside[air]), trunk, 0.2)
     return body
 
 
-def _cut_lungs(air: np.ndarray, open_parts: np.ndarray, hu: np.ndarray, solid: np.ndarray) -> list[int]:
-    rows = np.flatnonzero(solid.any(axis=1))
+def _within_hull(mask: np.ndarray, y: np.ndarray, x: np.ndarray) -> np.ndarray:
+    rows = np.flatnonzero(mask.any(axis=1))
     if len(rows) < 3:
-        return []
-    ends = [solid[rows].argmax(axis=1), solid.shape[1] - 1 - solid[rows, ::-1].argmax(axis=1)]
+        return np.zeros(len(y), bool)
+    ends = [mask[rows].argmax(axis=1), mask.shape[1] - 1 - mask[rows, ::-1].argmax(axis=1)]
     hull = spatial.ConvexHull(np.vstack([np.column_stack([rows, end]) for end in ends]), qhull_options="QJ").equations
-    cut = []
-    for part in open_parts[open_parts > 0]:
-        pixels = np.argwhere(air == part)[::7]
-        within_hull = (pixels @ hull[:, :2].T + hull[:, 2]).max(axis=1) <= 0.5
-        if within_hull.mean() > 0.9 and np.median(hu[tuple(pixels.T)]) > AIR_HU + 15:
-            cut.append(part)
-    return cut
+    return (hull[:, :1] * y + hull[:, 1:2] * x + hull[:, 2:]).max(axis=0) <= 0.2
 
 
-def _parts_holding_tissue(filled: np.ndarray, solid: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
-    """Drop a table, which encloses foam or air but has next to no solid tissue."""
-    parts, count = ndimage.label(filled)
-    solid_area = np.bincount(parts[solid], minlength=count + 1) * spacing_mm[1] * spacing_mm[2]
-    return (solid_area > max(0.2 * solid_area.max(), 1))[parts]
+def _parts_holding(mask: np.ndarray, contents: np.ndarray, share: float) -> np.ndarray:
+    """The connected parts that hold at least a share of what the fullest one holds."""
+    parts, count = ndimage.label(mask)
+    amounts = np.bincount(parts[contents], minlength=count + 1)
+    return (amounts > share * amounts.max())[parts]

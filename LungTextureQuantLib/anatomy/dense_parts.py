@@ -2,30 +2,46 @@
 
 import numpy as np
 
-from ..core.filters import block_mean, block_repeat, closed, dilated, gaussian, opened
+from ..core.filters import block_mean, block_repeat, closed, dilated, distance_to, eroded, gaussian, opened
 from ..core.geometry import bounding_box
-from .components import holes_filled
+from .body import AIR_BELOW_HU
+from .components import holes_filled, touching
 from .sides import LEFT, RIGHT
 
 CLOSING_MM = 7.0
 """Bridges vessels and nodules."""
-DENT_MM = 30.0
+DENT_MM = 60.0
 """Bridges consolidation under the ribs."""
+LID_MM = 10.0
+MEDIASTINUM_MM = 55.0
+GROUND_GLASS_BELOW_HU = -250.0
+"""Fat, the least dense thing in a chest wall, is well above this."""
 BONE_FROM_HU = 180.0
 
 
+def with_ground_glass(hu: np.ndarray, aerated: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
+    """Add hazy lung. The blurred edge of any lung has the same density, but is too thin to hold a disc."""
+    hazy = (hu < GROUND_GLASS_BELOW_HU) & (hu >= AIR_BELOW_HU)
+    cores = eroded(hazy, (np.inf, *spacing_mm[1:]), 2.0)
+    return touching(aerated | (hazy & dilated(cores, spacing_mm, 4.0)), aerated)
+
+
 def with_dense_parts(hu: np.ndarray, sides: np.ndarray, spacing_mm: np.ndarray, midline: float) -> np.ndarray:
-    """Add vessels, nodules and subpleural opacities, one side at a time so that the mediastinum stays out."""
+    """Add vessels, nodules and subpleural opacities, one side at a time so that the mediastinum stays out.
+
+    A dent under the ribs gets a lid, and whatever the lung then encloses is lung. A mass that reaches from the
+    pleura to the hilum is not enclosed.
+    """
     filled = sides.copy()
-    centre = np.array([np.mean([(rows := bounding_box(sides)[1]).start, rows.stop]), midline])
+    rows = bounding_box(sides)[1]
+    centre = np.array([(rows.start + rows.stop) / 2, midline])
     for side in (RIGHT, LEFT):
         if (sides == side).any():
             box = bounding_box(sides == side, 3)
             lung = _closed(sides[box] == side, spacing_mm, CLOSING_MM)
-            dents = _costal_dents(lung, spacing_mm, centre - (box[1].start, box[2].start))
-            if dents.any():
-                dents &= ~dilated((hu[box] > BONE_FROM_HU) & ~lung, spacing_mm, 2.0)
-                lung = _closed(lung | dents, spacing_mm, 3.0)
+            bone = (hu[box] > BONE_FROM_HU) & ~lung
+            if (lids := _costal_lids(lung, bone, spacing_mm, centre - (box[1].start, box[2].start))).any():
+                lung = _closed(lung | (lids & ~bone), spacing_mm, 3.0)
             filled[box][holes_filled(lung) & (filled[box] == 0)] = side
     return filled
 
@@ -37,17 +53,21 @@ def _closed(mask: np.ndarray, spacing_mm: np.ndarray, radius_mm: float) -> np.nd
     return closed(np.pad(mask, np.column_stack([margins, margins])), spacing_mm, radius_mm)[inner]
 
 
-def _costal_dents(lung: np.ndarray, spacing_mm: np.ndarray, chest_centre: np.ndarray) -> np.ndarray:
-    """Deep dents in the surface that faces the ribs. A healthy lung is convex there, unlike at hilum and diaphragm."""
+def _costal_lids(lung: np.ndarray, bone: np.ndarray, spacing_mm: np.ndarray, chest_centre: np.ndarray) -> np.ndarray:
+    """The outer layer of deep dents in the surface that faces the ribs, where a healthy lung is convex.
+
+    An overinflated lung bulges between the ribs, but the dents that they make are shallow and hold bone.
+    """
     factors = np.maximum(np.rint(3.0 / spacing_mm), 1).astype(int)
-    spacing = spacing_mm * factors
+    spacing, unpadded = spacing_mm * factors, np.s_[4:-4, 4:-4, 4:-4]
     coarse = block_mean(lung, factors) > 0.5
-    hull = _closed(coarse, spacing, DENT_MM)
-    smooth = gaussian(np.pad(hull, 4), 7.0 / spacing)
-    inwards = np.stack(np.gradient(smooth, *spacing))[:, 4:-4, 4:-4, 4:-4]
-    to_centre = (chest_centre / factors[1:] - np.moveaxis(np.indices(hull.shape[1:]), 0, -1)) * spacing[1:]
-    to_centre /= np.linalg.norm(to_centre, axis=-1, keepdims=True) + 1e-9
-    facing = inwards[1] * to_centre[..., 0] + inwards[2] * to_centre[..., 1] > 0.5 * np.linalg.norm(inwards, axis=0)
-    dents = hull & ~coarse & facing
-    deep = opened(dents, spacing, 3.0)
-    return block_repeat(dents & dilated(deep, spacing, 9.0), factors, lung.shape)
+    hull = np.pad(_closed(coarse, spacing, DENT_MM), 4)
+    inwards = np.stack([slope[unpadded] for slope in np.gradient(gaussian(hull, 7.0 / spacing), *spacing)])
+    to_centre = (chest_centre / factors[1:] - np.moveaxis(np.indices(coarse.shape[1:]), 0, -1)) * spacing[1:]
+    from_centre = np.linalg.norm(to_centre, axis=-1)
+    along = inwards[1] * to_centre[..., 0] + inwards[2] * to_centre[..., 1]
+    facing = (along > 0.5 * from_centre * np.linalg.norm(inwards, axis=0)) & (from_centre > MEDIASTINUM_MM)
+    depth = distance_to(~hull, spacing, LID_MM + 1)[unpadded]
+    dents = hull[unpadded] & ~coarse & facing
+    deep = opened(dents & ~dilated(block_mean(bone, factors) > 0.1, spacing, 4.0), spacing, 3.0) & (depth > 7)
+    return block_repeat(dents & (depth <= LID_MM) & dilated(deep, spacing, 15.0), factors, lung.shape)

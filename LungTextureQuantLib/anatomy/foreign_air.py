@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.filters import closed, dilated, distance_to, eroded, gaussian
-from ..core.geometry import Box
+from ..core.geometry import Box, widened
 from .body import AIR_BELOW_HU
 from .components import parts_by_size, touching
 
@@ -41,15 +41,15 @@ def pleural_air(hu: np.ndarray, air: np.ndarray, spacing_mm: np.ndarray, air_hu:
     found = np.zeros_like(air)
     for box, core in _pockets(eroded(pure, spacing_mm, 1.5), spacing_mm, MIN_PNEUMOTHORAX_ML / 3):
         half_thickness = float(distance_to(~core, spacing_mm, 40.0).max()) + 3
-        distance = distance_to(core, spacing_mm, 11.0)
+        distance = distance_to(core, spacing_mm, 20.0)
         volume = np.count_nonzero(distance < 3.5) * spacing_mm.prod()
         shell = hu[box][(distance > 7) & (distance < 10)]
         is_sheet = volume > max(1000 * MIN_PNEUMOTHORAX_ML, 5 * 4.19 * half_thickness**3)
         is_empty = np.mean(hu[box][closed(core, spacing_mm, 6.0)] > -850) < 0.005
         is_beside_wall = 0.3 < np.mean(shell > AIR_BELOW_HU) < 0.97
         if is_sheet and is_empty and is_beside_wall and np.median(shell[shell <= AIR_BELOW_HU]) > air_hu + 85:
-            wings = touching(air[box] & (hu[box] < air_hu + 55) & (distance < 11), core)
-            found[box] |= dilated(wings, spacing_mm, 2.0)
+            wings = touching(air[box] & (hu[box] < air_hu + 55) & (distance < 19), core)
+            found[box] |= dilated(wings, spacing_mm, 2.6)
     return found & air
 
 
@@ -57,7 +57,6 @@ def _pockets(mask: np.ndarray, spacing_mm: np.ndarray, min_ml: float) -> Iterato
     """Each large connected part, in a box with room around it."""
     parts, sizes = parts_by_size(mask)
     count = np.count_nonzero(sizes * np.minimum(spacing_mm, 10).prod() > 1000 * min_ml)
-    margins = (12 / spacing_mm).astype(int).tolist()
     for part, tight in enumerate(ndimage.find_objects(parts, count) if count else [], 1):
-        box = tuple(slice(max(side.start - m, 0), side.stop + m) for side, m in zip(tight, margins, strict=True))
+        box = widened(tight, 20 / spacing_mm)
         yield box, parts[box] == part

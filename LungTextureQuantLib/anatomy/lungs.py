@@ -6,21 +6,24 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.filters import block_mean, block_repeat, dilated, eroded, gaussian
-from ..core.geometry import Box, bounding_box
+from ..core.geometry import Box, bounding_box, widened
 from ..core.scan import AIR_HU, Scan
 from .airways import grow_airways
-from .body import AIR_BELOW_HU
+from .body import AIR_BELOW_HU, unscanned
 from .components import parts_by_size, touching
-from .dense_parts import with_dense_parts
-from .foreign_air import gut_gas, pleural_air
+from .dense_parts import with_dense_parts, with_ground_glass
+from .foreign_air import PURE_AIR_BELOW_HU, gut_gas, pleural_air
 from .sides import split_sides
 from .survey import FAR_APART_MM, Survey, filter_spacing, no_lungs
 
 MIN_LUNG_ML = 100.0
 MIN_SECTION_MM2 = 1200.0
 AIRWAY_WALL_MM = 2.5
+AIRWAY_REACH_MM = (170.0, 75.0, 105.0)
+"""From the trachea, along each axis. Bronchi further out are too thin to follow."""
 CORE_DEPTH_MM = 3.0
 GUT_BELOW_APEX_MM = 100.0
+CUT_OFF_WITHIN_MM = 25.0
 
 
 class Lungs(NamedTuple):
@@ -34,7 +37,7 @@ def segment_airways(scan: Scan, survey: Survey) -> np.ndarray:
     """The airway lumen on the scan's grid; empty where there is no trachea to start from."""
     airways = np.zeros(scan.hu.geometry.shape, bool)
     if survey.trachea.any():
-        inside = bounding_box(survey.body & (survey.hu < AIR_BELOW_HU))
+        inside = bounding_box(survey.trachea, np.floor(np.array(AIRWAY_REACH_MM) / survey.spacing_mm))
         box = survey.fine_box(inside)
         lumen = block_repeat(survey.trachea[inside], survey.factors, airways[box].shape)
         spacing = filter_spacing(scan)
@@ -47,28 +50,39 @@ def segment_lungs(scan: Scan, survey: Survey, airways: np.ndarray) -> Lungs:
     air = survey.body & (survey.hu < AIR_BELOW_HU)
     if not air.any():
         raise no_lungs(scan)
-    box = bounding_box(air, 10 / survey.spacing_mm)
+    spacing = survey.spacing_mm
+    outside = (survey.hu < AIR_BELOW_HU) & ~survey.body & ~survey.outside_field
+    if airways.any():
+        box = bounding_box(lumen := block_mean(airways, survey.factors) > 0.3, AIRWAY_WALL_MM / spacing)
+        air[box] &= ~dilated(lumen[box], spacing, AIRWAY_WALL_MM)
+    box = bounding_box(air, 8 / spacing)
+    slice_mm = scan.hu.geometry.spacing_mm[0] * survey.factors[0]
+    air[box] = _aerated_lung(survey.hu[box], air[box], outside[box], spacing, slice_mm, survey.midline - box[2].start)
+    _check_size(air, spacing, scan)
+    box = bounding_box(air, 10 / spacing)
     fine_box = survey.fine_box(box)
-    hu, spacing, midline = survey.hu[box], survey.spacing_mm, survey.midline - box[2].start
-    air = air[box] & ~dilated(block_mean(airways[fine_box], survey.factors) > 0.3, spacing, AIRWAY_WALL_MM)
-    outside = (hu < AIR_BELOW_HU) & ~survey.body[box] & ~survey.outside_field[box[1:]]
-    aerated = _aerated_lung(hu, air, outside, spacing, scan.hu.geometry.spacing_mm[0] * survey.factors[0])
-    _check_size(aerated, spacing, scan)
+    hu, aerated, midline = survey.hu[box], air[box], survey.midline - box[2].start
     pleural = np.zeros_like(aerated)
     if scan.is_contiguous:
         pleural = pleural_air(hu, aerated, spacing, max(float(np.percentile(hu[aerated], 0.1)), AIR_HU))
     if pleural.any():
         aerated = touching(aerated & ~pleural, eroded(aerated & ~pleural, spacing, CORE_DEPTH_MM))
         _check_size(aerated, spacing, scan)
-    sides = with_dense_parts(hu, split_sides(hu, aerated, spacing, midline), spacing, midline) * ~pleural
+    sides = (
+        with_dense_parts(
+            hu, split_sides(hu, with_ground_glass(hu, aerated, spacing), spacing, midline), spacing, midline
+        )
+        * ~pleural
+    )
     lungs = np.zeros(airways.shape, np.uint8)
     lungs[fine_box] = _refine(scan, survey, fine_box, sides, aerated)
     lungs[airways] = 0
+    lungs *= ~unscanned(scan.hu.array)
     return Lungs(lungs, float(np.count_nonzero(pleural) * spacing.prod() / 1000))
 
 
 def _aerated_lung(
-    hu: np.ndarray, air: np.ndarray, outside: np.ndarray, spacing_mm: np.ndarray, slice_mm: float
+    hu: np.ndarray, air: np.ndarray, outside: np.ndarray, spacing_mm: np.ndarray, slice_mm: float, midline: float
 ) -> np.ndarray:
     """Of the air in the body, what belongs to a lung and not to the gut or to a gap between skin and table."""
     cores, sizes = parts_by_size(eroded(air, spacing_mm, CORE_DEPTH_MM))
@@ -81,9 +95,26 @@ def _aerated_lung(
     apex = np.flatnonzero(large[cores].any(axis=(1, 2)))[-1]
     gas = gut_gas(hu, air, spacing_mm, apex - GUT_BELOW_APEX_MM / slice_mm)
     seeds = large[cores] & ~gas
+    for part, box in enumerate(ndimage.find_objects(cores, np.count_nonzero(sizes * spacing_mm.prod() > 1000) or 1), 1):
+        if (
+            box
+            and is_inner[part - 1]
+            and not large[part]
+            and _is_cut_off_lung(hu, cores, part, box, seeds, spacing_mm, midline)
+        ):
+            seeds[box] |= (cores[box] == part) & ~gas[box]
     exposed = np.concatenate([[False], ~is_inner])[cores]
     lung = touching(air & ~gas & ~dilated(exposed, spacing_mm, CORE_DEPTH_MM + 2), seeds)
     return _without_lower_parts(lung, spacing_mm)
+
+
+def _is_cut_off_lung(
+    hu: np.ndarray, cores: np.ndarray, part: int, box: Box, lung: np.ndarray, spacing_mm: np.ndarray, midline: float
+) -> bool:
+    """A piece that consolidation has parted from its lung: near it, denser than air, and clear of the oesophagus."""
+    is_near = lung[widened(box, CUT_OFF_WITHIN_MM / spacing_mm)].any()
+    is_lateral = abs((box[2].start + box[2].stop) / 2 - midline) * spacing_mm[2] > 25
+    return bool(is_near and is_lateral and np.median(hu[box][cores[box] == part]) > PURE_AIR_BELOW_HU)
 
 
 def _without_lower_parts(lung: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:

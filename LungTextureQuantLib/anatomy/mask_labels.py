@@ -71,7 +71,7 @@ def label_meanings(
                 "--mask-labels; 'binary' takes the sides from the scan."
             )
         return stated
-    readings = [_by_convention(segments, known) for known in CONVENTIONS]
+    readings = [_by_convention(segments, known) for known in CONVENTIONS if known != "cip" or _may_be_cip(segments)]
     fitting = [r for r in readings if _explains(r, segments) and _fits_anatomy(r, segments, midline)]
     sides = {label: _side(segment, midline) for label, segment in segments.items()}
     if len(segments) == 1:
@@ -122,6 +122,12 @@ def _by_convention(segments: dict[Label, Segment], convention: str) -> Meanings:
             if label[1] & 255 in parts and label[1] >> 8 != CIP_AIRWAY
         }
     return {label: parts[label[1]] for label in segments if label[1] in parts}
+
+
+def _may_be_cip(segments: dict[Label, Segment]) -> bool:
+    """CIP's thirds share their numbers with TotalSegmentator's lobes, but a lung always has all three."""
+    regions = {value & 255 for _, value in segments}
+    return all(len(regions & set(thirds)) in (0, 3) for thirds in ((9, 10, 11), (12, 13, 14)))
 
 
 def _part_named(text: str) -> str | None:

@@ -41,7 +41,7 @@ def find_trachea(hu: np.ndarray, body: np.ndarray, spacing_mm: np.ndarray, midli
 
 
 def _round_sections(labels: np.ndarray, spacing_mm: np.ndarray, midline: float) -> list[Section]:
-    areas = np.bincount(labels.ravel()) * spacing_mm[1] * spacing_mm[2]
+    areas = np.bincount(labels[labels > 0]) * spacing_mm[1] * spacing_mm[2]
     boxes = ndimage.find_objects(labels)
     sections = []
     for label in np.flatnonzero((areas > AREA_RANGE_MM2[0]) & (areas < AREA_RANGE_MM2[1])):

@@ -10,3 +10,4 @@ _REORDER_ONLY = {"reassoc", "contract", "arcp", "nsz"}  # allows SIMD sums, and 
 
 parallel_kernel = njit(parallel=True, cache=True, nogil=True, fastmath=_REORDER_ONLY, error_model="numpy")
 kernel = njit(cache=True, nogil=True, fastmath=_REORDER_ONLY, error_model="numpy")
+inlined = njit(inline="always", fastmath=_REORDER_ONLY, error_model="numpy")

@@ -1,21 +1,22 @@
 """Separable filters on 3D arrays. scipy's equivalents use one core and would dominate the run time."""
 
+from typing import Any
+
 import numpy as np
 from numba import prange
 from numpy.typing import ArrayLike
 
-from .compiled import kernel, parallel_kernel
+from .compiled import inlined, kernel, parallel_kernel
 
 
 def gaussian(array: np.ndarray, sigma: ArrayLike) -> np.ndarray:
     """Blur to float32, with ``sigma`` in voxels for each axis. Edges continue outwards."""
-    result = np.ascontiguousarray(array, np.float32)
-    for axis, width in enumerate(np.broadcast_to(sigma, 3)):
+    taps = []
+    for width in np.broadcast_to(sigma, 3):
         radius = int(3 * width + 0.5)
-        if radius and array.shape[axis] > 1:
-            taps = np.exp(-0.5 * (np.arange(-radius, radius + 1) / width) ** 2)
-            result = _filter_axis(result, (taps / taps.sum()).astype(np.float32), axis, False)
-    return result.copy() if result is array else result
+        bell = np.exp(-0.5 * (np.arange(-radius, radius + 1) / max(width, 1e-3)) ** 2)
+        taps.append((bell / bell.sum()).astype(np.float32))
+    return _filter(np.ascontiguousarray(array, np.float32), *taps, False)
 
 
 def masked_gaussian(array: np.ndarray, mask: np.ndarray, sigma: ArrayLike, *, empty: float = 0.0) -> np.ndarray:
@@ -29,18 +30,21 @@ def masked_gaussian(array: np.ndarray, mask: np.ndarray, sigma: ArrayLike, *, em
 
 def distance_to(mask: np.ndarray, spacing_mm: ArrayLike, limit_mm: float) -> np.ndarray:
     """Euclidean millimetres from each voxel to the nearest voxel of a mask, capped at a limit."""
-    squared = np.ascontiguousarray(np.where(mask, np.float32(0), np.float32(limit_mm**2)))
-    for axis, step in enumerate(np.broadcast_to(spacing_mm, 3)):
-        radius = min(int(limit_mm / step), mask.shape[axis] - 1)
-        if radius:
-            costs = (np.arange(-radius, radius + 1) * step) ** 2
-            squared = _filter_axis(squared, costs.astype(np.float32), axis, True)
+    squared = _squared_distance(mask, spacing_mm, limit_mm)
     return np.sqrt(squared, out=squared)
+
+
+def _squared_distance(mask: np.ndarray, spacing_mm: ArrayLike, limit_mm: float) -> np.ndarray:
+    squared = np.multiply(~mask, np.float32(limit_mm**2), order="C")
+    steps = np.broadcast_to(spacing_mm, 3)
+    radii = [min(int(limit_mm / step), size - 1) for step, size in zip(steps, mask.shape, strict=True)]
+    costs = [(np.arange(-r, r + 1) * step) ** 2 if r else np.zeros(1) for r, step in zip(radii, steps, strict=True)]
+    return _filter(squared, *(cost.astype(np.float32) for cost in costs), True)
 
 
 def dilated(mask: np.ndarray, spacing_mm: ArrayLike, radius_mm: float) -> np.ndarray:
     """Grow a mask by a ball."""
-    return distance_to(mask, spacing_mm, radius_mm + 0.01) <= radius_mm + 0.001
+    return _squared_distance(mask, spacing_mm, radius_mm + 0.01) <= (radius_mm + 0.001) ** 2
 
 
 def eroded(mask: np.ndarray, spacing_mm: ArrayLike, radius_mm: float) -> np.ndarray:
@@ -62,7 +66,9 @@ def block_mean(array: np.ndarray, factors: ArrayLike) -> np.ndarray:
     """Means of whole-voxel blocks as float32, on the grid of ``Geometry.scaled(factors)``."""
     sizes = np.asarray(factors, np.int64)
     means = np.zeros(-(-np.array(array.shape) // sizes), np.float32)
-    _block_mean(np.ascontiguousarray(array, np.float32), sizes, means)
+    _block_mean(
+        np.ascontiguousarray(array, array.dtype if array.dtype in (bool, np.int16) else np.float32), sizes, means
+    )
     return means
 
 
@@ -73,44 +79,59 @@ def block_repeat(array: np.ndarray, factors: ArrayLike, shape: tuple[int, ...]) 
     return array
 
 
-@parallel_kernel
-def _filter_axis(array: np.ndarray, taps: np.ndarray, axis: int, least_sum: bool) -> np.ndarray:
-    """Along one axis: the weighted sum of neighbours or, with ``least_sum``, the least of neighbour plus tap."""
-    result = np.empty_like(array)
-    for z in prange(array.shape[0]):
-        _filter_slice(array, taps, axis, least_sum, np.int64(z), result[z])
+def _filter(array: np.ndarray, *taps_and_rule: Any) -> np.ndarray:
+    result = np.empty_like(array)  # numpy asks for large memory pages, and numba does not
+    _filter_slices(array, result, *taps_and_rule)
     return result
 
 
+@parallel_kernel
+def _filter_slices(
+    array: np.ndarray, result: np.ndarray, along_z: np.ndarray, along_y: np.ndarray, along_x: np.ndarray, least: bool
+) -> None:
+    """Along each axis in turn: the weighted sum of neighbours or, with ``least``, the least of neighbour plus tap."""
+    for z in prange(array.shape[0]):
+        _filter_slice(array, np.int64(z), along_z, along_y, along_x, least, result[z])
+
+
 @kernel
-def _filter_slice(array: np.ndarray, taps: np.ndarray, axis: int, least_sum: bool, z: int, result: np.ndarray) -> None:
+def _filter_slice(
+    array: np.ndarray,
+    z: int,
+    along_z: np.ndarray,
+    along_y: np.ndarray,
+    along_x: np.ndarray,
+    least: bool,
+    out: np.ndarray,
+) -> None:
     depth, height, width = array.shape
-    radius = len(taps) // 2
-    padded = np.empty(width + 2 * radius, np.float32)
+    plane, padded = np.empty((height, width), np.float32), np.empty(width + len(along_x), np.float32)
+    border = len(along_x) // 2
     for y in range(height):
-        row = result[y]
-        row[:] = np.inf if least_sum else 0
-        if axis == 2:
-            padded[:radius] = array[z, y, 0]
-            padded[radius + width :] = array[z, y, -1]
-            middle = padded[radius:]
-            for x in range(width):
-                middle[x] = array[z, y, x]
-        for k in range(len(taps)):
-            tap = taps[k]
-            if axis == 0:
-                source = array[min(max(z + k - radius, 0), depth - 1), y]
-            elif axis == 1:
-                source = array[z, min(max(y + k - radius, 0), height - 1)]
-            else:
-                source = padded[k:]
-            if least_sum:
-                for x in range(width):
-                    candidate = source[x] + tap
-                    row[x] = candidate if candidate < row[x] else row[x]
-            else:
-                for x in range(width):
-                    row[x] += tap * source[x]
+        for k in range(len(along_z)):
+            _add(plane[y], array[min(max(z + k - len(along_z) // 2, 0), depth - 1), y], along_z[k], k == 0, least)
+    row = padded[border : border + width]
+    for y in range(height):
+        for k in range(len(along_y)):
+            _add(row, plane[min(max(y + k - len(along_y) // 2, 0), height - 1)], along_y[k], k == 0, least)
+        for k in range(border):
+            padded[k], padded[border + width + k] = row[0], row[-1]
+        for k in range(len(along_x)):
+            _add(out[y], padded[k:], along_x[k], k == 0, least)
+
+
+@inlined
+def _add(row: np.ndarray, source: np.ndarray, tap: np.float32, is_first: bool, least: bool) -> None:
+    if is_first:
+        for x in range(len(row)):
+            row[x] = source[x] + tap if least else source[x] * tap
+    elif least:
+        for x in range(len(row)):
+            candidate = source[x] + tap
+            row[x] = candidate if candidate < row[x] else row[x]
+    else:
+        for x in range(len(row)):
+            row[x] += tap * source[x]
 
 
 @parallel_kernel

@@ -94,3 +94,9 @@ def bounding_box(mask: np.ndarray, margin: ArrayLike = 0) -> Box:
         used = np.flatnonzero(mask.any(axis=tuple(other for other in range(mask.ndim) if other != axis)))
         box.append(slice(max(int(used[0]) - extra, 0), min(int(used[-1]) + 1 + extra, mask.shape[axis])))
     return tuple(box)
+
+
+def widened(box: Box, margin: ArrayLike) -> Box:
+    """A box with a margin of whole voxels. It may reach past the array's far end, as slices can."""
+    extras = np.asarray(margin).astype(int).tolist()
+    return tuple(slice(max(side.start - extra, 0), side.stop + extra) for side, extra in zip(box, extras, strict=True))

@@ -46,6 +46,7 @@ def find_series(path: Path, series_uid: str | None, option: str, progress: Progr
         if series_uid not in stacks:
             raise LungTextureQuantError(f"{path} has no series {series_uid}. Give {option} one of:\n{_list(stacks)}")
         return stacks[series_uid]
+    stacks = {key: stack for key, stack in stacks.items() if not stack[0].is_capture} or stacks
     candidates = {key: stack for key, stack in stacks.items() if len(stack) >= MIN_SLICES_BESIDE_A_SCAN} or stacks
     if len(candidates) > 1:
         raise LungTextureQuantError(f"{path} holds several CT series. Choose one with {option}:\n{_list(candidates)}")

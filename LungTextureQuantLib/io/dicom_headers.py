@@ -14,6 +14,7 @@ from ..core.errors import LungTextureQuantError
 from ..core.scan import Acquisition, Identity
 
 CT_CLASSES = {uid.CTImageStorage, uid.EnhancedCTImageStorage, uid.LegacyConvertedEnhancedCTImageStorage}
+PREAMBLE_BYTES = 132
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,7 @@ class Frame:
         steps_mm: 2 × 3, the LPS move to the next row and to the next column.
         rescale: Slope and intercept from stored values to HU.
         damage: Why its pixels cannot be trusted, if they cannot.
+        is_capture: Stored as a picture and not as a CT image, as screenshots and some exports are.
     """
 
     path: Path
@@ -39,6 +41,7 @@ class Frame:
     acquisition: Acquisition
     identity: Identity
     damage: str
+    is_capture: bool
 
 
 def read_header(path: Path) -> pydicom.Dataset | None:
@@ -46,13 +49,15 @@ def read_header(path: Path) -> pydicom.Dataset | None:
     with warnings.catch_warnings(action="ignore"):
         try:
             header = pydicom.dcmread(path, force=True, defer_size=1024)
-            return header if _sop_class(header) else None
+            if _sop_class(header) and len(header):
+                return header
         except PermissionError as error:
             raise LungTextureQuantError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from error
-        except Exception as error:  # pydicom raises many kinds on files that are not DICOM
-            if pydicom.misc.is_dicom(path):
-                raise damaged(path, "its header cannot be read") from error
-            return None
+        except Exception:  # pydicom raises many kinds on files that are not DICOM
+            pass
+    if pydicom.misc.is_dicom(path) or (path.suffix.lower() == ".dcm" and path.stat().st_size < PREAMBLE_BYTES):
+        raise damaged(path, "its header cannot be read")
+    return None
 
 
 def ct_frames(path: Path, header: pydicom.Dataset) -> list[Frame]:
@@ -74,7 +79,7 @@ def damaged(path: Path, reason: str) -> LungTextureQuantError:
 
 
 def _sop_class(header: pydicom.Dataset) -> str | None:
-    return header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
+    return header.file_meta.get("MediaStorageSOPClassUID") or header.get("SOPClassUID")
 
 
 def _frames(path: Path, header: pydicom.Dataset) -> Iterator[Frame]:
@@ -110,6 +115,7 @@ def _frames(path: Path, header: pydicom.Dataset) -> Iterator[Frame]:
             ),
             identity=identity,
             damage=damage,
+            is_capture=_sop_class(header) not in CT_CLASSES,
         )
 
 

@@ -1,14 +1,17 @@
 """Putting slices on an even, rectangular grid in patient space."""
 
 import numpy as np
+from scipy import ndimage
 
 from ..core.errors import LungTextureQuantError
 from ..core.geometry import Geometry
-from ..core.scan import FLOOR_HU
+from ..core.scan import FLOOR_HU, PARENCHYMA_BELOW_HU
 from ..core.volume import Volume
 from .limits import check_size
 
 MAX_GAP_RATIO = 1.5
+LUNG_FROM_MM2 = 800.0
+"""More air than this within the body is more than a trachea."""
 
 
 def stack_slices(
@@ -32,8 +35,9 @@ def stack_slices(
         return Volume(slices, Geometry(slices.shape, positions_mm[0], np.vstack([normal * thickness_mm, steps_mm])))
     offsets = (positions_mm - positions_mm[0]) @ np.linalg.inv(np.vstack([normal, steps_mm]))
     heights, shifts = offsets[:, 0], np.rint(offsets[:, 1:]).astype(int)
-    usual_gap = _usual_gap(heights, float(positions_mm[0] @ normal), name)
+    usual_gap = _usual_gap(slices, heights + positions_mm[0] @ normal, np.linalg.norm(steps_mm, axis=1), name)
     count = len(slices) if np.ptp(np.diff(heights)) < 0.1 * usual_gap else round(heights[-1] / usual_gap) + 1
+    check_size((count, *slices.shape[1:]), name)
     sources = np.abs(np.linspace(0, heights[-1], count)[:, None] - heights).argmin(axis=1)
     origin = positions_mm[0] + shifts.min(axis=0) @ steps_mm
     if shifts.any() or not np.array_equal(sources, np.arange(len(slices))):
@@ -49,17 +53,30 @@ def stack_slices(
     return Volume(slices, Geometry(slices.shape, origin, np.vstack([normal * heights[-1] / (count - 1), steps_mm])))
 
 
-def _usual_gap(heights: np.ndarray, first_mm: float, name: str) -> float:
-    gaps = np.diff(heights)
+def _usual_gap(slices: np.ndarray, heights_mm: np.ndarray, pixel_mm: np.ndarray, name: str) -> float:
+    """Refuses repeated slices, and missing ones unless they are missing from the neck or the abdomen."""
+    gaps = np.diff(heights_mm)
     usual = float(np.median(gaps))
     if gaps.min() < 0.01:
         raise LungTextureQuantError(
-            f"{name} has repeated slices at {first_mm + heights[gaps.argmin()]:.1f} mm. The series may hold two "
+            f"{name} has repeated slices at {heights_mm[gaps.argmin()]:.1f} mm. The series may hold two "
             "acquisitions or breathing phases: export one of them alone."
         )
-    if gaps.max() > MAX_GAP_RATIO * usual + 0.01:
-        raise LungTextureQuantError(
-            f"{name} has a gap of {gaps.max():.2f} mm after the slice at {first_mm + heights[gaps.argmax()]:.1f} mm, "
-            f"where the usual spacing is {usual:.2f} mm. Slices are missing: copy or export the series again."
-        )
+    for index in np.flatnonzero(gaps > MAX_GAP_RATIO * usual + 0.01):
+        if any(_may_hold_lung(values, pixel_mm) for values in slices[index : index + 2]):
+            raise LungTextureQuantError(
+                f"{name} has a gap of {gaps[index]:.2f} mm after the slice at {heights_mm[index]:.1f} mm, where the "
+                f"usual spacing is {usual:.2f} mm. Slices are missing: copy or export the series again."
+            )
     return usual
+
+
+def _may_hold_lung(values: np.ndarray, pixel_mm: np.ndarray) -> bool:
+    """Whether much air has solid tissue on three sides. Values that are not yet HU cannot be judged."""
+    is_air = values < PARENCHYMA_BELOW_HU
+    solid = ndimage.minimum_filter(~is_air, np.ceil(7 / pixel_mm).astype(int))
+    sides = sum(
+        np.maximum.accumulate(solid[::step, ::step], axis)[::step, ::step] * 1 for axis in (0, 1) for step in (1, -1)
+    )
+    has_air = np.any(is_air & (values > -1100))
+    return not has_air or np.count_nonzero(is_air & (sides >= 3)) * pixel_mm.prod() > LUNG_FROM_MM2

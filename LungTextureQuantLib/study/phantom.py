@@ -52,10 +52,14 @@ def make_phantom(spacing_mm: tuple[float, float, float] = (1.5, 0.9, 0.9), seed:
     points = grid.points_at(np.moveaxis(np.indices(grid.shape), 0, -1)).astype(np.float32)
     hu, lungs = _chest(points)
     _plant_disease(hu, lungs > 0, points, spacing, rng)
+    without_vessels = hu.copy()
     _plant_vessels(hu, lungs > 0, points, grid, rng)
     _plant_airways(hu, lungs, points, grid)
-    hu = gaussian(hu, 0.5)
-    scans = [Volume(_with_noise(image, rng), grid) for image in (hu, _exhaled(hu, points, grid))]
+    parenchyma = (
+        (lungs > 0) * (without_vessels - AIR_HU) * (TISSUE_HU - hu) / np.maximum(TISSUE_HU - without_vessels, 1)
+    )
+    hu, parenchyma = gaussian(hu, 0.5), gaussian(parenchyma, 0.5)
+    scans = [Volume(_with_noise(image, rng), grid) for image in (hu, _exhaled(hu, parenchyma, points, grid))]
     return Phantom(scans[0], scans[1], Volume(lungs, grid))
 
 
@@ -120,13 +124,16 @@ def _plant_airways(hu: np.ndarray, lungs: np.ndarray, points: np.ndarray, grid: 
             lungs[box][distance < radius] = 0
 
 
-def _exhaled(hu: np.ndarray, points: np.ndarray, grid: Geometry) -> np.ndarray:
-    """Move the voxels, and make the lung denser by as much as it shrinks."""
+def _exhaled(hu: np.ndarray, parenchyma: np.ndarray, points: np.ndarray, grid: Geometry) -> np.ndarray:
+    """Move the voxels. The parenchyma, given as its part of the HU above air, gets denser by as much as it shrinks."""
     sources = grid.indices_at(to_inspiration(points)).astype(np.float32)
-    moved = ndimage.map_coordinates(hu, np.moveaxis(sources, -1, 0), order=1, mode="nearest")
+    hu, parenchyma = (
+        ndimage.map_coordinates(image, np.moveaxis(sources, -1, 0), order=1, mode="nearest")
+        for image in (hu, parenchyma)
+    )
     slopes = np.gradient(sources, axis=(0, 1, 2))
     inflation = np.einsum("...i,...i", slopes[0], np.cross(slopes[1], slopes[2]))
-    return np.maximum(moved, np.minimum(AIR_HU + (moved - AIR_HU) * inflation, TISSUE_HU - 10))
+    return hu + (inflation - 1) * parenchyma
 
 
 def _with_noise(hu: np.ndarray, rng: np.random.Generator) -> np.ndarray:

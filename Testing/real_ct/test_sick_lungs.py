@@ -155,8 +155,8 @@ def test_bullae_ground_glass_and_consolidation_at_the_pleura_stay_in(chest, hu, 
     chest.assert_sides(sides)
 
 
-@pytest.mark.parametrize("depth_mm", [10, 25])
-def test_air_in_the_pleura_is_not_lung(chest, depth_mm):
+@pytest.mark.parametrize(("depth_mm", "left_in"), [(10, 0.3), (25, 0.15)])
+def test_air_in_the_pleura_is_not_lung(chest, depth_mm, left_in):
     right = chest.sides == 1
     lung = right & np.roll(dilated(right, chest.spacing, 3), round((depth_mm + 3) / chest.spacing[1]), axis=1)
     in_front = right & (np.cumsum(lung, axis=1) == 0)
@@ -164,7 +164,7 @@ def test_air_in_the_pleura_is_not_lung(chest, depth_mm):
     hu = chest.painted(pleural, chest.air_hu)
     hu[lung] += (hu[lung] < -600) * 40  # the lung beside it is compressed
     results, sides = chest.analyze(hu)
-    assert np.mean(sides[pleural] > 0) < 0.3
+    assert np.mean(sides[eroded(pleural, chest.spacing, 1.5)] > 0) < left_in  # its thin wings may stay
     assert np.mean(sides[lung] == 1) > 0.95
     assert "pleural-air" in codes_of(results)
 

@@ -49,7 +49,6 @@ def case(request, phantom):
         pytest.param((12, 13, 14, 10, 11, 16), True, id="TotalSegmentator"),
         pytest.param((15, 16, 17, 13, 14, 43), True, id="TotalSegmentator 1"),
         pytest.param((2, 2, 2, 3, 3, 512), False, id="CIP sides"),
-        pytest.param((12, 13, 14, 9, 11, 512), False, id="CIP thirds"),
         pytest.param((4, 5, 6 + 3 * 256, 7, 8, 512 + 2), True, id="CIP lobes with types"),
     ],
 )
@@ -57,6 +56,13 @@ def test_conventions_are_recognised(case, values, has_lobes):
     sides, lobes = case.read(case.mask(*values))
     assert np.array_equal(sides, case.sides)
     assert np.array_equal(lobes, case.lobes) if has_lobes else lobes is None
+
+
+def test_cips_thirds_are_sides_and_no_lobes(case):
+    zones = ltq.analyze(case.scan, steps="lungs").maps["regions"].volume
+    sides, lobes = case.read(zones.with_array(np.repeat([0, 12, 13, 14, 9, 10, 11], 2)[zones.array + 1]))
+    assert np.array_equal(sides, case.sides)
+    assert lobes is None
 
 
 @pytest.mark.parametrize("value", [1, 255])
@@ -103,7 +109,7 @@ def test_totalsegmentators_folder(case, tmp_path):
 
 
 def test_unclear_labels_need_mask_labels(case):
-    for values in ((1, 2, 3, 4, 5, 0), (12, 0, 14, 0, 0, 0)):
+    for values in ((1, 2, 3, 4, 5, 0), (12, 13, 14, 0, 0, 0)):
         with pytest.raises(ltq.LungTextureQuantError, match=r"unclear.*--mask-labels"):
             case.read(case.mask(*values))
     stated = ",".join(f"{number}={lobe}" for number, lobe in enumerate(LOBES, 1))

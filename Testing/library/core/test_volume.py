@@ -29,7 +29,7 @@ def test_points_are_where_simpleitk_puts_them(oblique):
     assert volume.geometry.voxel_ml == pytest.approx(0.8e-3)
 
 
-@pytest.mark.parametrize("order", permutations(range(3)))
+@pytest.mark.parametrize("order", list(permutations(range(3))))
 def test_turning_moves_no_voxel_in_the_patient(oblique, order):
     volume = Volume.from_image(oblique)
     turned = volume.turned_towards(UPRIGHT_AXES[list(order)] * [[1], [-1], [-1]])

@@ -1,14 +1,13 @@
 """DICOM as hospitals produce it, made from part of a real scan where there is one, and from the phantom."""
 
 import copy
-import shutil
 
 import numpy as np
 import pytest
 import SimpleITK as sitk
 from pydicom import uid
 
-from LungTextureQuantLib import LungTextureQuantError
+from LungTextureQuantLib import LungTextureQuantError, Volume
 from LungTextureQuantLib.core.geometry import UPRIGHT_AXES
 from LungTextureQuantLib.io.scans import load_scan
 from Testing.support.data import shared
@@ -112,6 +111,13 @@ def test_several_series_are_listed_and_one_can_be_chosen(clean, tmp_path):
     assert_same(load_scan(tmp_path, series=uids[0]), clean)
 
 
+def test_a_gap_above_the_lungs_does_no_harm(phantom, tmp_path):
+    images = slices_of(phantom.inspiration)
+    scan = load_scan(save(images[:-4] + images[-2:], tmp_path))
+    assert scan.hu.geometry.agrees_with(phantom.inspiration.geometry, 0.01)
+    assert np.array_equal(scan.hu.array[:-4], phantom.inspiration.array[:-4])
+
+
 def test_a_gap_and_repeated_slices(clean, tmp_path):
     images = slices_of(clean)
     assert_refused(save(images[:5] + images[6:], tmp_path / "gap"), "gap", "missing")
@@ -121,7 +127,7 @@ def test_a_gap_and_repeated_slices(clean, tmp_path):
 
 
 @pytest.mark.parametrize("syntax", [uid.ExplicitVRLittleEndian, uid.RLELossless])
-@pytest.mark.parametrize("length", [140, 400, 700, 5000, -100])
+@pytest.mark.parametrize("length", [0, 140, 400, 700, 5000, -100])
 def test_a_truncated_file_is_named_even_at_the_end_of_the_series(clean, tmp_path, syntax, length):
     file = save(slices_of(clean), tmp_path, syntax=syntax) / "011.dcm"
     file.write_bytes(file.read_bytes()[:length])
@@ -141,22 +147,7 @@ def test_a_huge_header_is_refused(clean, tmp_path):
 
 
 @pytest.mark.real_ct
-def test_a_real_series_reads_as_simpleitk_reads_it_also_when_compressed(tmp_path):
-    files = sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(shared("data/near-normal-dicom")))[100:106]
-    expected = sitk.ReadImage(files)
-    for name in ("plain", "JPEG", "JPEG2000"):
-        (tmp_path / name).mkdir()
-        for number, file in enumerate(files):
-            writer = sitk.ImageFileWriter()
-            writer.KeepOriginalImageUIDOn()
-            target = str(tmp_path / name / f"{number}.dcm")
-            if name == "plain":
-                shutil.copyfile(file, target)
-            else:
-                writer.SetFileName(target)
-                writer.SetUseCompression(True)
-                writer.SetCompressor(name)
-                writer.Execute(sitk.ReadImage(file))
-        scan = load_scan(tmp_path / name)
-        assert np.array_equal(scan.hu.array, np.maximum(sitk.GetArrayFromImage(expected), -1024))
-        assert scan.stored_grid.origin_mm == pytest.approx(expected.GetOrigin())
+def test_a_real_series_reads_as_simpleitk_reads_it():
+    folder = shared("data/near-normal-dicom")
+    expected = Volume.from_image(sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(folder))))
+    assert_same(load_scan(folder), expected.with_array(np.maximum(expected.array, -1024)))

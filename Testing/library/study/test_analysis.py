@@ -142,7 +142,7 @@ def test_progress_rises_and_can_cancel(phantom):
 
     def progress(done, message):
         seen.append(done)
-        if message == "Classifying tissue" and done > 0.55:
+        if message == "Classifying tissue":
             raise ltq.Cancelled
 
     with pytest.raises(ltq.Cancelled):

@@ -1,0 +1,52 @@
+"""Public scans of other scanners and diseases. No model was fitted on them."""
+
+import numpy as np
+import pydicom
+import pytest
+from skimage.draw import polygon
+
+import LungTextureQuantLib as ltq
+from Testing.support.data import further_scan
+from Testing.support.phantoms import codes_of, dice
+
+pytestmark = pytest.mark.real_ct
+
+
+def clinical_contours(folder, grid):
+    headers = (pydicom.dcmread(path, stop_before_pixels=True) for path in folder.rglob("*.dcm"))
+    structures = next(header for header in headers if header.Modality == "RTSTRUCT")
+    names = {roi.ROINumber: roi.ROIName for roi in structures.StructureSetROISequence}
+    masks = {}
+    for roi in structures.ROIContourSequence:
+        mask = masks[names[roi.ReferencedROINumber]] = np.zeros(grid.shape, bool)
+        for contour in roi.get("ContourSequence", []):
+            z, y, x = grid.indices_at(np.reshape(contour.ContourData, (-1, 3))).T
+            mask[round(z[0]), *polygon(y, x, grid.shape[1:])] ^= True
+    return masks
+
+
+def test_dice_against_the_clinical_contours():
+    folder = further_scan("LUNG1-001")
+    lungs = ltq.analyze(folder, steps="lungs").maps["lungs"].volume
+    contours = clinical_contours(folder, lungs.geometry)
+    area = contours["Lung L"].sum(axis=(1, 2))
+    drawn = area >= np.roll(area, 1) * (area < 10) * (np.roll(area, -1) > 0)  # one slice lacks its left contour
+    assert np.count_nonzero(~drawn) == 1
+    assert dice(lungs.array == 1, contours["Lung R"]) >= 0.96
+    assert dice((lungs.array == 2)[drawn], contours["Lung L"][drawn]) >= 0.96
+
+
+@pytest.mark.parametrize(
+    ("name", "findings", "height_mm"),
+    [
+        ("LIDC-IDRI-0295", {"noise"}, 330),
+        ("QIN-LSC-0003", {"contrast", "thick-slices"}, 360),
+        ("RICORD-001012", set(), 240),
+    ],
+)
+def test_neither_table_nor_bowel_is_lung(name, findings, height_mm):
+    results = ltq.analyze(further_scan(name), steps="density")
+    assert codes_of(results) - {"shallow-breath"} == findings
+    lungs = results.maps["lungs"].volume
+    assert np.count_nonzero(lungs.array.any(axis=(1, 2))) * lungs.geometry.spacing_mm[0] < height_mm
+    assert 0.7 < results.measure("volume", "left") / results.measure("volume", "right") < 1.2
