@@ -3,7 +3,7 @@ from importlib.util import resolve_name
 
 from Testing.support.data import CHECKOUT
 
-LAYERS = ["core", "io", "anatomy", "motion", "features", "models", "report", "study", "cli"]
+LAYERS = ["core", "io", "anatomy", "motion", "features", "models", "report", "study", "cohort", "cli"]
 NEVER = {"slicer", "qt", "vtk", "ctk", "skimage", "itk", "pickle", "Testing", "Training"}
 
 

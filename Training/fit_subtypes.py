@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from LungTextureQuantLib.features.patches import patch_features
 from LungTextureQuantLib.models import subtypes
 from LungTextureQuantLib.models.model_file import BUNDLED, ModelFile, grouped
 from LungTextureQuantLib.models.network import fit_network, network_probabilities
 
-from .patches import NORMAL, patch_features, read_patches, varied_features
+from .patches import NORMAL, PATTERNS, USUAL_PIXEL_MM, read_patches, varied_features
 
 SEED = 0
 VARIATIONS = 30
@@ -27,7 +28,7 @@ def training_set(patches: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, n
     """Features, and the patch that each row came from. Normal patches count double, as most lung is normal."""
     rng = np.random.default_rng(SEED)
     chosen = np.concatenate([np.arange(len(labels)), np.flatnonzero(labels == NORMAL)])
-    rows = [patch_features(patches[chosen])] * 4
+    rows = [patch_features(patches[chosen], USUAL_PIXEL_MM)] * 4
     rows += [varied_features(patches[chosen], labels[chosen], rng) for _ in range(VARIATIONS)]
     return np.vstack(rows), np.tile(chosen, len(rows))
 
@@ -38,7 +39,7 @@ def cross_validate(patches: np.ndarray, labels: np.ndarray, features: np.ndarray
     for label in np.unique(labels):
         count = np.count_nonzero(labels == label)
         folds[labels == label] = np.arange(count) * FOLDS // count
-    predicted, plain = np.zeros_like(labels), patch_features(patches)
+    predicted, plain = np.zeros_like(labels), patch_features(patches, USUAL_PIXEL_MM)
     for fold in range(FOLDS):
         train = folds[sources] != fold
         network = fit_network(features[train], labels[sources][train], seed=SEED)
@@ -59,7 +60,7 @@ def main() -> None:
         print(f"six patterns: {np.mean(predicted == labels):.1%}")
         print(f"normal or emphysema: {np.mean((predicted == NORMAL) == (labels == NORMAL)):.1%}")
         return
-    arrays = grouped("network", fit_network(features, labels[sources], seed=SEED))
+    arrays = grouped("network", fit_network(features, labels[sources], seed=SEED)) | {"outputs": np.array(PATTERNS)}
     model = ModelFile("subtypes", subtypes.METHOD, "Bundled subtypes", PROVENANCE, subtypes.CLASSES, arrays)
     model.save(BUNDLED / "subtypes.npz")
 

@@ -6,14 +6,8 @@ import numpy as np
 from scipy import io, ndimage
 from scipy.special import expit
 
-from LungTextureQuantLib.anatomy.body import AIR_BELOW_HU
-from LungTextureQuantLib.anatomy.dense_parts import CLOSING_MM
-from LungTextureQuantLib.core.filters import closed
-from LungTextureQuantLib.core.geometry import Geometry
 from LungTextureQuantLib.core.scan import TISSUE_HU
-from LungTextureQuantLib.core.volume import Volume
-from LungTextureQuantLib.features.texture import texture_features, texture_slices
-from LungTextureQuantLib.models.subtypes import PATTERNS
+from LungTextureQuantLib.features.patches import patch_features
 
 from .scanners import breathed, rescanned
 
@@ -25,6 +19,7 @@ SOURCE_LABELS = {
     "CL2": "moderate",
     "CL3": "severe",
 }
+PATTERNS = tuple(SOURCE_LABELS.values())
 NORMAL, PARASEPTAL = PATTERNS.index("normal"), PATTERNS.index("paraseptal")
 USUAL_PIXEL_MM = 0.68
 """The patches carry no pixel size. This is that of a chest in 512 pixels."""
@@ -44,19 +39,10 @@ def read_patches(data: Path) -> tuple[np.ndarray, np.ndarray]:
     return np.pad(patches, ((0, 0), (BORDER, BORDER), (BORDER, BORDER)), "reflect"), labels[first]
 
 
-def patch_features(patches: np.ndarray, pixel_mm: float = USUAL_PIXEL_MM, shifts: np.ndarray | int = 0) -> np.ndarray:
-    """The features of each patch's central window, with a lung mask made as the segmentation makes it."""
-    air = ndimage.gaussian_filter(patches, 0.8, axes=(1, 2)) < AIR_BELOW_HU
-    lung = closed(air, (np.inf, pixel_mm, pixel_mm), CLOSING_MM)
-    slices = texture_slices(Volume(patches, Geometry.upright(patches.shape, (1, pixel_mm, pixel_mm))), lung)
-    centres = np.column_stack([np.arange(len(patches)), np.full((len(patches), 2), slices.hu.shape[1] // 2) + shifts])
-    return texture_features(slices, centres)
-
-
 def varied_features(patches: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The features of one random variation of every patch."""
     varied = np.stack([_varied(patch, label, rng) for patch, label in zip(patches, labels, strict=True)])
-    return patch_features(varied, rng.uniform(0.58, 0.85), rng.integers(-2, 3, (len(patches), 2)))
+    return patch_features(varied, rng.uniform(0.58, 0.85), rng.integers(-1, 2, (len(patches), 2)))
 
 
 def _varied(hu: np.ndarray, label: int, rng: np.random.Generator) -> np.ndarray:

@@ -40,7 +40,9 @@ class Calibration:
 
     @property
     def has_contrast(self) -> bool:
-        return self.aorta_hu is not None and self.aorta_hu > CONTRAST_FROM_HU
+        """Judged against the air outside, since some files have every value shifted."""
+        shift = max((self.outside_hu or AIR_HU) - AIR_HU, 0)
+        return self.aorta_hu is not None and self.aorta_hu - shift > CONTRAST_FROM_HU
 
     @property
     def blood_hu(self) -> float:
@@ -88,7 +90,7 @@ def _air_median(scan: Scan, survey: Survey, blocks: np.ndarray) -> float | None:
 def _descending_aorta(survey: Survey, left_lung: np.ndarray) -> np.ndarray:
     """In each slice at mid-lung, the even disc of soft tissue left of the spine that the left lung wraps most."""
     aorta = np.zeros_like(left_lung)
-    if not left_lung.any():
+    if np.count_nonzero(left_lung.any(axis=(1, 2))) < 10:  # too few slices to agree on a place
         return aorta
     heights, rows, _ = bounding_box(left_lung)
     span, pixel = heights.stop - heights.start, survey.spacing_mm[1:]

@@ -9,10 +9,12 @@ from ..core.filters import closed, dilated, distance_to, eroded, gaussian
 from ..core.geometry import Box, widened
 from .body import AIR_BELOW_HU
 from .components import parts_by_size, touching
+from .survey import FAR_APART_MM
 
 PURE_AIR_BELOW_HU = -925.0
 SHELL_MM = (4.5, 7.5)
 MIN_PNEUMOTHORAX_ML = 25.0
+MIN_PNEUMOTHORAX_MM2 = 600.0
 
 
 def gut_gas(hu: np.ndarray, air: np.ndarray, spacing_mm: np.ndarray, below_slice: float) -> np.ndarray:
@@ -38,16 +40,20 @@ def pleural_air(hu: np.ndarray, air: np.ndarray, spacing_mm: np.ndarray, air_hu:
     A bulla is round, and confluent emphysema has vessels and fades into its surroundings.
     """
     pure = air & (gaussian(hu, 1.0 / spacing_mm) < air_hu + 40)
-    found = np.zeros_like(air)
-    for box, core in _pockets(eroded(pure, spacing_mm, 1.5), spacing_mm, MIN_PNEUMOTHORAX_ML / 3):
+    found, in_plane = np.zeros_like(air), spacing_mm[0] == FAR_APART_MM
+    for box, core in _pockets(eroded(pure, spacing_mm, 1.5), spacing_mm, 2.0 if in_plane else MIN_PNEUMOTHORAX_ML / 3):
         half_thickness = float(distance_to(~core, spacing_mm, 40.0).max()) + 3
         distance = distance_to(core, spacing_mm, 20.0)
-        volume = np.count_nonzero(distance < 3.5) * spacing_mm.prod()
-        shell = hu[box][(distance > 7) & (distance < 10)]
-        is_sheet = volume > max(1000 * MIN_PNEUMOTHORAX_ML, 5 * 4.19 * half_thickness**3)
+        size = np.count_nonzero(distance < 3.5) * (spacing_mm[1:] if in_plane else spacing_mm).prod()
+        ball = np.pi * half_thickness**2 if in_plane else 4 / 3 * np.pi * half_thickness**3
+        is_sheet = size > max(
+            MIN_PNEUMOTHORAX_MM2 if in_plane else 1000 * MIN_PNEUMOTHORAX_ML, (3 if in_plane else 5) * ball
+        )
         is_empty = np.mean(hu[box][closed(core, spacing_mm, 6.0)] > -850) < 0.005
-        is_beside_wall = 0.3 < np.mean(shell > AIR_BELOW_HU) < 0.97
-        if is_sheet and is_empty and is_beside_wall and np.median(shell[shell <= AIR_BELOW_HU]) > air_hu + 85:
+        shell = hu[box][(distance > 7) & (distance < 10)]
+        is_beside_wall = np.mean(shell > AIR_BELOW_HU) > 0.3
+        is_beside_denser = np.sum(shell < air_hu + 85) <= np.sum(shell <= AIR_BELOW_HU) / 2
+        if is_sheet and is_empty and is_beside_wall and is_beside_denser:
             wings = touching(air[box] & (hu[box] < air_hu + 55) & (distance < 19), core)
             found[box] |= dilated(wings, spacing_mm, 2.6)
     return found & air

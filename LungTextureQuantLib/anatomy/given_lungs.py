@@ -4,14 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.filters import block_mean, gaussian
+from ..core.errors import LungTextureQuantError
+from ..core.filters import block_mean, dilated, gaussian
 from ..core.geometry import bounding_box
-from ..core.scan import Scan
+from ..core.scan import PARENCHYMA_BELOW_HU, Scan
 from ..io.masks import MaskLayer
-from .body import AIR_BELOW_HU
 from .mask_labels import LOBES, PARTS, label_meanings
 from .sides import LEFT, RIGHT, split_sides
 from .survey import Survey, filter_spacing
+
+MIN_VOXELS = 500
+MAX_SOLID_SHARE = 0.7
 
 
 def given_lungs(
@@ -26,6 +29,8 @@ def given_lungs(
         for (own, value), part in meanings.items():
             codes[value] |= (own == number) * (PARTS.index(part) + 1)
         np.maximum(parts, codes[layer.labels], out=parts)  # where segments overlap, the more specific one wins
+    if np.count_nonzero(parts) < MIN_VOXELS:
+        raise LungTextureQuantError(f"{name} has under {MIN_VOXELS} lung voxels in the scan. Give a mask of the lungs.")
     side_of = [RIGHT if part.startswith("right") else LEFT if part.startswith("left") else 0 for part in PARTS]
     sides = np.array([0, *side_of], np.uint8)[parts]
     if (undecided := (parts > 0) & (sides == 0)).any():
@@ -37,7 +42,14 @@ def given_lungs(
     return sides, np.array([0, *(LOBES.index(part) + 1 if part in LOBES else 0 for part in PARTS)], np.uint8)[parts]
 
 
-def aerated_share(survey: Survey, sides: np.ndarray) -> float:
-    """How much of a mask lies on air within the body. It is low if the mask is shifted, mirrored or another scan's."""
-    lung = block_mean(sides > 0, survey.factors)
-    return float(lung[survey.body & (survey.hu < AIR_BELOW_HU)].sum() / lung.sum())
+def misplaced_share(survey: Survey, sides: np.ndarray) -> float:
+    """How much of a mask is out of place.
+
+    A shifted mask takes in solid tissue on one side and leaves out lung on the other. One with consolidation does
+    only the first, and one of a single lobe only the second.
+    """
+    lung = block_mean(sides > 0, survey.factors) >= 0.5
+    size, air = max(int(lung.sum()), 1), survey.body & (survey.hu < PARENCHYMA_BELOW_HU) & ~survey.trachea
+    solid = np.count_nonzero(lung & ~dilated(air, survey.spacing_mm, 2.0)) / size
+    missed = np.count_nonzero(air & dilated(lung, survey.spacing_mm, 12.0) & ~lung) / size
+    return float(solid if solid > MAX_SOLID_SHARE else min(solid, missed))

@@ -18,6 +18,7 @@ from .survey import FAR_APART_MM, Survey, filter_spacing, no_lungs
 
 MIN_LUNG_ML = 100.0
 MIN_SECTION_MM2 = 1200.0
+SHORT_STACK_MM = 40.0
 AIRWAY_WALL_MM = 2.5
 AIRWAY_REACH_MM = (170.0, 75.0, 105.0)
 """From the trachea, along each axis. Bronchi further out are too thin to follow."""
@@ -62,23 +63,17 @@ def segment_lungs(scan: Scan, survey: Survey, airways: np.ndarray) -> Lungs:
     box = bounding_box(air, 10 / spacing)
     fine_box = survey.fine_box(box)
     hu, aerated, midline = survey.hu[box], air[box], survey.midline - box[2].start
-    pleural = np.zeros_like(aerated)
-    if scan.is_contiguous:
-        pleural = pleural_air(hu, aerated, spacing, max(float(np.percentile(hu[aerated], 0.1)), AIR_HU))
+    pleural = pleural_air(hu, aerated, spacing, max(float(np.percentile(hu[aerated], 0.1)), AIR_HU))
     if pleural.any():
         aerated = touching(aerated & ~pleural, eroded(aerated & ~pleural, spacing, CORE_DEPTH_MM))
         _check_size(aerated, spacing, scan)
-    sides = (
-        with_dense_parts(
-            hu, split_sides(hu, with_ground_glass(hu, aerated, spacing), spacing, midline), spacing, midline
-        )
-        * ~pleural
-    )
+    sides = split_sides(hu, with_ground_glass(hu, aerated, spacing), spacing, midline)
+    sides = with_dense_parts(hu, sides, spacing, midline) * ~pleural
     lungs = np.zeros(airways.shape, np.uint8)
     lungs[fine_box] = _refine(scan, survey, fine_box, sides, aerated)
     lungs[airways] = 0
     lungs *= ~unscanned(scan.hu.array)
-    return Lungs(lungs, float(np.count_nonzero(pleural) * spacing.prod() / 1000))
+    return Lungs(lungs, float(np.count_nonzero(pleural) * survey.factors.prod() * scan.hu.geometry.voxel_ml))
 
 
 def _aerated_lung(
@@ -129,7 +124,8 @@ def _without_lower_parts(lung: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray
 
 
 def _check_size(lung: np.ndarray, spacing_mm: np.ndarray, scan: Scan) -> None:
-    if scan.is_contiguous:
+    """A short stack of slices is judged by its widest section, and a whole scan by its volume."""
+    if scan.is_contiguous and len(scan.hu.array) * scan.hu.geometry.spacing_mm[0] > SHORT_STACK_MM:
         is_enough = np.count_nonzero(lung) * spacing_mm.prod() / 1000 > MIN_LUNG_ML
     else:
         is_enough = np.count_nonzero(lung, axis=(1, 2)).max() * spacing_mm[1:].prod() > MIN_SECTION_MM2

@@ -64,5 +64,5 @@ def survey_scan(scan: Scan) -> Survey:
     if not body.any():
         raise no_lungs(scan)
     midline = float(centre_of(body)[2])
-    trachea = find_trachea(hu, body, scan.hu.geometry.spacing_mm * factors, midline)
+    trachea = find_trachea(hu, body, spacing, midline, in_plane=not scan.is_contiguous)
     return Survey(hu, factors, spacing, outside_field, body, trachea, midline)

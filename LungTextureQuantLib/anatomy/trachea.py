@@ -10,6 +10,7 @@ from .components import IN_PLANE
 LUMEN_BELOW_HU = -750.0
 AREA_RANGE_MM2 = (35.0, 900.0)
 MAX_FROM_MIDLINE_MM = 55.0
+MEDIASTINUM_MM = 22.0
 MIN_LENGTH_MM = 12.0
 
 
@@ -20,23 +21,30 @@ class Section(NamedTuple):
     area_mm2: float
 
 
-def find_trachea(hu: np.ndarray, body: np.ndarray, spacing_mm: np.ndarray, midline: float) -> np.ndarray:
+def find_trachea(
+    hu: np.ndarray, body: np.ndarray, spacing_mm: np.ndarray, midline: float, in_plane: bool
+) -> np.ndarray:
     """The lumen of the trachea, empty if the scan does not show it.
 
     An air-filled oesophagus and a loop of bowel are columns too. The trachea is the one that holds most air
-    and is seen highest, in the upper part of the body's air.
+    and is seen highest, in the upper part of the body's air. Slices that stand alone make no columns, so there every
+    round section in the middle of the mediastinum counts.
     """
     lumen = (hu < LUMEN_BELOW_HU) & body
     if not lumen.any():
         return lumen
     labels, _ = ndimage.label(lumen, IN_PLANE)
-    air_below = np.cumsum(np.count_nonzero(lumen, axis=(1, 2))) / np.count_nonzero(lumen)
-    columns = [
-        column
-        for column in _columns(_round_sections(labels, spacing_mm, midline), spacing_mm[0])
-        if len(column) * spacing_mm[0] >= MIN_LENGTH_MM and air_below[column[-1].plane] > 0.7
-    ]
-    best = max(columns, key=lambda column: sum(section.area_mm2 for section in column), default=[])
+    sections = _round_sections(labels, spacing_mm, midline)
+    if in_plane:
+        best = [item for item in sections if abs(item.centre_mm[1] - midline * spacing_mm[2]) < MEDIASTINUM_MM]
+    else:
+        air_below = np.cumsum(np.count_nonzero(lumen, axis=(1, 2))) / np.count_nonzero(lumen)
+        columns = [
+            column
+            for column in _columns(sections, spacing_mm[0])
+            if len(column) * spacing_mm[0] >= MIN_LENGTH_MM and air_below[column[-1].plane] > 0.7
+        ]
+        best = max(columns, key=lambda column: sum(section.area_mm2 for section in column), default=[])
     return np.isin(labels, [section.label for section in best], kind="table") if best else np.zeros_like(lumen)
 
 

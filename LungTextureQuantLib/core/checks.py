@@ -5,7 +5,7 @@ from collections.abc import Collection
 from .errors import LungTextureQuantError
 from .outputs import Finding
 
-CHECKS = ("patient", "dates", "same-scan", "swapped", "mask-position")
+CHECKS = ("patient", "dates", "same-scan", "swapped", "mask-position", "orientation")
 
 
 def implausible(check: str, accepted: Collection[str], problem: str, advice: str) -> Finding:

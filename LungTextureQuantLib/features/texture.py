@@ -16,7 +16,7 @@ from .igmrf import RADII, igmrf_parameters
 from .windows import window_percentiles
 
 PIXEL_MM = 1.05
-WINDOW_RADIUS = 10
+WINDOW_RADIUS = 7
 BASE_BLUR_MM = 0.7
 BLURS_MM = (0.7, 1.2, 2.0)
 AERATED_BELOW_HU = -500.0
@@ -86,6 +86,7 @@ def texture_features(slices: TextureSlices, centres: np.ndarray) -> np.ndarray:
         columns.append(percentiles(finer, LOG_RANGE, 1, 5, 15, 30, 70) - level)
         columns.append(percentiles(finer - coarser, (-0.5, 0.5), 1, 5, 15, 30, 50, 70))
     columns.append(percentiles(densities[1], LOG_RANGE, 2, 20, 50, radius=WINDOW_RADIUS // 2) - level)
+    columns.append(percentiles(densities[0], LOG_RANGE, 5, 30, 70, radius=2) - level)
     centred = np.where(aerated, densities[0] - densities[-1], np.float32(0))
     for radius in RADII:
         alpha, sigma = igmrf_parameters(centred, radius)

@@ -1,5 +1,6 @@
 """Reading one CT series from DICOM files."""
 
+import glob
 from collections import defaultdict
 from itertools import groupby
 from pathlib import Path
@@ -11,6 +12,7 @@ from ..core.errors import LungTextureQuantError
 from ..core.progress import SILENT, Progress
 from ..core.volume import Volume
 from .dicom_headers import Frame, ct_frames, damaged, read_header
+from .images import itk_path
 from .limits import check_size
 from .stacking import stack_slices
 
@@ -25,7 +27,8 @@ def find_series(path: Path, series_uid: str | None, option: str, progress: Progr
         series_uid: Chooses among several series.
         option: The option that gives ``series_uid``, for messages.
     """
-    files = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
+    names = glob.glob("**", root_dir=path, recursive=True, include_hidden=True) if path.is_dir() else ["."]  # noqa: PTH207
+    files = sorted(file for name in names if (file := path / name).is_file())  # unlike Path.glob, through links
     series: dict[str, dict[tuple[str, int, bytes], Frame]] = defaultdict(dict)
     modalities = set()
     for file in progress.over(files):
@@ -38,8 +41,8 @@ def find_series(path: Path, series_uid: str | None, option: str, progress: Progr
         raise LungTextureQuantError(f"{path} holds no DICOM files. Give a DICOM folder, or one image file.")
     if not series:
         raise LungTextureQuantError(
-            f"{path} holds no CT slices, only scouts or other objects (modality {', '.join(sorted(modalities))}). "
-            "Give the axial chest CT series."
+            f"{path} holds no CT slices with a position and spacing, only scouts or other objects "
+            f"(modality {', '.join(sorted(modalities))}). Give the axial chest CT series."
         )
     stacks = {key: _main_stack(list(frames.values())) for key, frames in series.items()}
     if series_uid is not None:
@@ -81,7 +84,7 @@ def read_series(frames: list[Frame], name: str, progress: Progress = SILENT) -> 
 def _decode(frame: Frame) -> tuple[np.ndarray, tuple[float, float]]:
     """A file's pixels, and the one rescale that SimpleITK applied to all its frames: that of the first."""
     try:
-        image = sitk.ReadImage(str(frame.path), sitk.sitkFloat32, imageIO="GDCMImageIO")
+        image = sitk.ReadImage(itk_path(frame.path), sitk.sitkFloat32, imageIO="GDCMImageIO")
     except RuntimeError as error:
         raise damaged(frame.path, "its pixels cannot be decoded") from error
     return sitk.GetArrayFromImage(image), frame.rescale

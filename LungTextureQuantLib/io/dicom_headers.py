@@ -69,7 +69,7 @@ def ct_frames(path: Path, header: pydicom.Dataset) -> list[Frame]:
         try:
             return list(_frames(path, header))
         except (AttributeError, KeyError, IndexError, TypeError, ValueError) as error:
-            if _sop_class(header) not in CT_CLASSES:
+            if _sop_class(header) not in CT_CLASSES or "PixelData" in header:  # whole, and a picture such as a report
                 return []
             raise damaged(path, "its header lacks a size, position or spacing") from error
 
@@ -94,8 +94,8 @@ def _frames(path: Path, header: pydicom.Dataset) -> Iterator[Frame]:
 
         along_row, along_column = np.array(value("ImageOrientationPatient"), float).reshape(2, 3)
         spacing = np.array(value("PixelSpacing"), float).reshape(2, 1)
-        if not (spacing > 0).all():
-            raise ValueError("no pixel spacing")
+        if not (spacing > 0).all() or not 0.9 < np.linalg.norm(np.cross(along_row, along_column)) < 1.1:
+            raise ValueError("no pixel spacing or orientation")
         yield Frame(
             path=path,
             index=index,

@@ -7,22 +7,23 @@ from ..core.scan import FLOOR_HU
 
 PADDING_BELOW_HU = -1500
 """Scanners pad with -2000, -2048 or -3024. The noise of a sharp kernel does not reach this far."""
+CLIPPED_ABOVE_HU = -980
 
 
-def as_hounsfield(values: np.ndarray, offset: float, name: str) -> np.ndarray:
+def as_hounsfield(values: np.ndarray, offset: float, name: str, option: str) -> np.ndarray:
     """Add the offset and replace padding. The result is int16 if that loses nothing, and otherwise float32."""
     hu = values.astype(np.float32)
     hu += np.float32(offset)
     for plane in hu:
         plane[~np.isfinite(plane) | (plane < PADDING_BELOW_HU)] = FLOOR_HU
-    _check_range(hu, offset, name)
+    _check_range(hu, offset, name, option)
     if hu.max() > np.iinfo(np.int16).max:
         return hu
     whole = hu.astype(np.int16)
     return whole if np.array_equal(whole, hu) else hu
 
 
-def _check_range(hu: np.ndarray, offset: float, name: str) -> None:
+def _check_range(hu: np.ndarray, offset: float, name: str, option: str) -> None:
     sample = hu[:: -(-len(hu) // 32), ::2, ::2]
     low, high = np.percentile(sample, [0.5, 99.5])
 
@@ -30,15 +31,17 @@ def _check_range(hu: np.ndarray, offset: float, name: str) -> None:
         return float(np.mean((sample > start) & (sample < stop)))
 
     if share(850, 1150) > 0.1 and share(-700, -200) < 0.01:
-        cause = f"soft tissue reads about 1024 too high. Give --hu-offset {offset - 1024:g}"
+        cause = f"soft tissue reads about 1024 too high. Give {option} {offset - 1024:g}"
     elif high < -600 and offset:
-        cause = f"with --hu-offset {offset:g} nothing is denser than lung. The offset is added: check its sign"
+        cause = f"with {offset:g} added, nothing is denser than lung. Check {option}"
     elif low > -20 and high < 20:
         cause = "they have been normalised, as for a neural network. Give the original scan"
     elif low >= 0 and high <= 255:
         cause = "they are 8-bit display values. Give the original scan"
     elif low > -700:
         cause = "nothing in it reads as air, so it is windowed or is no CT. Give the original chest CT"
+    elif sample.min() > CLIPPED_ABOVE_HU and np.mean(sample == sample.min()) > 0.05:
+        cause = "they are clipped above air, which would hide emphysema. Give the original scan"
     else:
         return
     raise LungTextureQuantError(f"The values of {name} ({low:g} to {high:g}) are not Hounsfield units: {cause}.")

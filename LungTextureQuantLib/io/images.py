@@ -12,6 +12,8 @@ from ..core.errors import LungTextureQuantError
 from ..core.volume import Volume
 from .limits import check_size
 
+UNCHECKED_RAW = {".vtk", ".gipl"}
+"""Uncompressed formats that SimpleITK reads without complaint when they are cut short."""
 PICTURE_READERS = {"TIFFImageIO", "PNGImageIO", "JPEGImageIO", "BMPImageIO"}
 """Formats whose resolution, if they have one, describes paper and not a patient."""
 
@@ -21,7 +23,7 @@ def read_image(path: Path) -> sitk.Image:
     if not path.is_file():
         raise LungTextureQuantError(f"There is no file {path}. Check the path.")
     reader = sitk.ImageFileReader()
-    reader.SetFileName(str(path))
+    reader.SetFileName(itk_path(path))
     try:
         reader.ReadImageInformation()
         components = reader.GetNumberOfComponents()
@@ -29,6 +31,8 @@ def read_image(path: Path) -> sitk.Image:
         if reader.HasMetaDataKey("bitpix"):
             _check_nifti_length(path, reader)
         image = reader.Execute()
+        if path.suffix.lower() in UNCHECKED_RAW and path.stat().st_size < sitk.GetArrayViewFromImage(image).nbytes:
+            raise EOFError
     except (RuntimeError, EOFError, OSError, zlib.error) as error:
         raise LungTextureQuantError(
             f"{path} cannot be read: it is truncated, damaged or no image. Give a DICOM folder, or a whole NRRD, "
@@ -37,6 +41,14 @@ def read_image(path: Path) -> sitk.Image:
     if reader.GetImageIOFromFileName(str(path)) in PICTURE_READERS:
         image.SetSpacing([1.0] * image.GetDimension())
     return image
+
+
+def itk_path(path: Path) -> str:
+    """SimpleITK aborts the whole process on a name that is not UTF-8, as unpacking an old archive can leave."""
+    text = str(path)
+    if (shown := text.encode(errors="replace").decode()) != text:
+        raise LungTextureQuantError(f"The path {shown} is not valid UTF-8. Rename the part that is shown as '?'.")
+    return text
 
 
 def has_no_placement(image: sitk.Image) -> bool:

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,12 +17,11 @@ from ..core.errors import LungTextureQuantError
 from ..core.outputs import Finding, LabelClass, Map, Measure, Outputs
 from ..core.volume import Volume
 from .images import read_image
-from .whole_folder import whole_folder
+from .whole_folder import check_destination, saving
 
 FORMAT = "lungtexturequant-results"
 FORMAT_VERSION = 1
 STUDY_FILE, MEASURES_FILE = "study.json", "measures.csv"
-FILE_BROWSER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
 @dataclass(eq=False)
@@ -32,16 +32,13 @@ class Results(Outputs):
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the results folder, whole or not at all. Only with ``overwrite`` are earlier results replaced."""
-        target = check_destination(folder, overwrite=overwrite)
-        try:
-            with whole_folder(target) as fresh:
-                self._write(fresh)
-                check_destination(folder, overwrite=overwrite)  # another run may have got there meanwhile
-        except (OSError, RuntimeError) as error:
-            reason = getattr(error, "strerror", None) or "an image could not be written"
-            raise LungTextureQuantError(
-                f"The results cannot be saved in {folder}: {reason}. Check the free space and the permissions."
-            ) from error
+        with saving(folder, _own_files, overwrite) as fresh:
+            self._write(fresh)
+
+    @staticmethod
+    def check_destination(folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Raise now what ``save`` would raise about this folder."""
+        check_destination(folder, _own_files, overwrite)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> "Results":
@@ -95,32 +92,6 @@ class Results(Outputs):
         return results
 
 
-def check_destination(folder: str | os.PathLike[str], *, overwrite: bool) -> Path:
-    """Refuse a place where results cannot be saved, or where saving would destroy anything but earlier results."""
-    target = Path(folder).resolve()
-    try:
-        base = next(parent for parent in (*target.parents, target) if parent.exists())
-        if not base.is_dir() or not os.access(base, os.W_OK):
-            raise LungTextureQuantError(f"No folder can be made in {base}. Choose another place for the results.")
-        if not target.exists():
-            return target
-        if not target.is_dir():
-            raise LungTextureQuantError(f"{folder} is a file. Name a new folder for the results.")
-        if os.path.ismount(target) or Path.cwd().is_relative_to(target):
-            raise LungTextureQuantError(f"{folder} is the current folder or a drive. Name a new folder inside it.")
-        present = {path.name for path in target.iterdir()} - FILE_BROWSER_LITTER
-    except OSError as error:
-        raise LungTextureQuantError(f"{folder} cannot be used: {error.strerror}. Choose another folder.") from error
-    if others := sorted(present - _own_files(target)):
-        raise LungTextureQuantError(
-            f"{folder} already holds files that are not results ({', '.join(others[:3])}), and even --overwrite "
-            "leaves those alone. Move them, or name a new folder."
-        )
-    if present and not overwrite:
-        raise LungTextureQuantError(f"{folder} already holds results. Give --overwrite, or name a new folder.")
-    return target
-
-
 def _own_files(folder: Path) -> set[str]:
     try:
         study = _read_study(folder)
@@ -139,7 +110,7 @@ def _read_study(folder: Path) -> dict[str, Any]:
             f"{folder} has format {study['format_version']}, and this version reads up to {FORMAT_VERSION}. "
             "Update LungTextureQuant."
         )
-    if not all(name.isidentifier() for kind in ("maps", "arrays", "pages") for name in study[kind]):
+    if not all(re.fullmatch(r"\w+", name) for kind in ("maps", "arrays", "pages") for name in study[kind]):
         raise ValueError(f"{STUDY_FILE} names a file outside the folder")
     return study
 

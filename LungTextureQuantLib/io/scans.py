@@ -15,7 +15,7 @@ from ..core.scan import INSPIRATION, Acquisition, Identity, Scan, option_for
 from ..core.volume import Volume
 from .dicom import find_series, read_series
 from .hounsfield import as_hounsfield
-from .images import as_volume, has_no_placement, read_image
+from .images import as_volume, has_no_placement, itk_path, read_image
 from .limits import check_size
 from .stacking import stack_slices
 
@@ -29,6 +29,7 @@ def load_scan(
     role: str = INSPIRATION,
     series: str | None = None,
     spacing_mm: Sequence[float] | None = None,
+    fallback_spacing_mm: Sequence[float] | None = None,
     hu_offset: float = 0.0,
     progress: Progress = SILENT,
 ) -> Scan:
@@ -38,43 +39,45 @@ def load_scan(
         role: ``inspiration`` or ``expiration``, for messages.
         series: The Series Instance UID to take from a folder that holds several.
         spacing_mm: Replaces the spacing; in the order x, y, z of the file's axes.
+        fallback_spacing_mm: The same, but only for a file that carries none.
         hu_offset: Added to every value.
     """
     name = f"the {role} scan"
-    acquisition, identity = Acquisition(), Identity()
+    acquisition, identity, lacks_spacing = Acquisition(), Identity(), False
     if isinstance(source, Volume):
         volume = source
     elif isinstance(source, sitk.Image):
-        volume = _scan_volume(source, name, needs_spacing=spacing_mm is None)
+        volume, lacks_spacing = as_volume(source, name), has_no_placement(source)
     else:
         path, name = Path(source), os.fspath(source)
         if not name or not path.exists():
             raise LungTextureQuantError(f"The {role} scan '{name}' does not exist. Check the path.")
-        if path.is_dir() or sitk.ImageFileReader.GetImageIOFromFileName(name) == "GDCMImageIO":
+        if path.is_dir() or sitk.ImageFileReader.GetImageIOFromFileName(itk_path(path)) == "GDCMImageIO":
             frames = find_series(path, series, option_for(role, "series"), progress.part(0, 0.3))
             volume = read_series(frames, name, progress.part(0.3, 1))
             acquisition, identity = frames[0].acquisition, frames[0].identity
         else:
-            volume = _scan_volume(read_image(path), name, needs_spacing=spacing_mm is None)
+            image = read_image(path)
+            volume, lacks_spacing = as_volume(image, name), has_no_placement(image)
     if volume.array.ndim != 3 or volume.array.shape != volume.geometry.shape:
         raise LungTextureQuantError(f"{name} has several values a voxel, as colour pictures do. Give the CT in HU.")
     check_size(volume.geometry.shape, name)
+    if lacks_spacing and spacing_mm is None:
+        if fallback_spacing_mm is None:
+            raise LungTextureQuantError(
+                f"{name} carries no voxel spacing, or only the default of 1 with no origin. Give it in millimetres "
+                f"with {option_for(role, 'spacing')} X,Y,Z."
+            )
+        spacing_mm = fallback_spacing_mm
     header_grid = None
     if spacing_mm is not None:
         header_grid, volume = volume.geometry, _with_spacing(volume, spacing_mm)
-    volume = _rectangular(volume.with_array(as_hounsfield(volume.array, hu_offset, name)), name)
+    volume = _rectangular(
+        volume.with_array(as_hounsfield(volume.array, hu_offset, name, option_for(role, "hu-offset"))), name
+    )
     upright = volume.turned_towards(UPRIGHT_AXES)
-    _check_axial_pixels(upright.geometry, name)
+    _check_axial_pixels(upright.geometry, name, option_for(role, "spacing"))
     return Scan(upright, volume.geometry, acquisition, identity, header_grid, role)
-
-
-def _scan_volume(image: sitk.Image, name: str, needs_spacing: bool) -> Volume:
-    if needs_spacing and image.GetNumberOfComponentsPerPixel() == 1 and has_no_placement(image):
-        raise LungTextureQuantError(
-            f"{name} carries no voxel spacing, or only the default of 1 with no origin. Give it in millimetres with "
-            "--spacing X,Y,Z."
-        )
-    return as_volume(image, name)
 
 
 def _with_spacing(volume: Volume, spacing_mm: Sequence[float]) -> Volume:
@@ -98,12 +101,12 @@ def _rectangular(volume: Volume, name: str) -> Volume:
     return stack_slices(volume.array, positions, geometry.steps_mm[1:], geometry.spacing_mm[0], name)
 
 
-def _check_axial_pixels(upright: Geometry, name: str) -> None:
+def _check_axial_pixels(upright: Geometry, name: str, option: str) -> None:
     if min(upright.shape[1:]) < 16:
         raise LungTextureQuantError(f"{name} is too thin to cut axial slices from. Give the axial series.")
     pixel = upright.spacing_mm[1:]
     if pixel.min() < PIXEL_RANGE_MM[0] or pixel.max() > PIXEL_RANGE_MM[1]:
         raise LungTextureQuantError(
             f"The axial pixels of {name} measure {pixel[1]:g} × {pixel[0]:g} mm, outside {PIXEL_RANGE_MM[0]} to "
-            f"{PIXEL_RANGE_MM[1]} mm. If its header uses another unit, give millimetres with --spacing X,Y,Z."
+            f"{PIXEL_RANGE_MM[1]} mm. If its header uses another unit, give millimetres with {option} X,Y,Z."
         )

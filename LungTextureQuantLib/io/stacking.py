@@ -56,7 +56,7 @@ def stack_slices(
 def _usual_gap(slices: np.ndarray, heights_mm: np.ndarray, pixel_mm: np.ndarray, name: str) -> float:
     """Refuses repeated slices, and missing ones unless they are missing from the neck or the abdomen."""
     gaps = np.diff(heights_mm)
-    usual = float(np.median(gaps))
+    usual = float(np.quantile(gaps, 0.4, method="lower"))  # not the median: every other gap may be a missing slice
     if gaps.min() < 0.01:
         raise LungTextureQuantError(
             f"{name} has repeated slices at {heights_mm[gaps.argmin()]:.1f} mm. The series may hold two "

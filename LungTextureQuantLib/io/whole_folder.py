@@ -1,14 +1,62 @@
-"""Folders that appear whole or not at all."""
+"""Folders that appear whole or not at all, and never take the place of a user's own files."""
 
+import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ..core.errors import LungTextureQuantError
+from .images import itk_path
+
+FILE_BROWSER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+OwnFiles = Callable[[Path], set[str]]
+"""Names the files in a folder that an earlier run wrote."""
+
+
+def check_destination(folder: str | os.PathLike[str], own_files: OwnFiles, overwrite: bool) -> Path:
+    """Refuse a place where results cannot be saved, or where saving would destroy anything but earlier results."""
+    target = Path(itk_path(Path(folder).resolve()))
+    try:
+        base = next(parent for parent in (*target.parents, target) if parent.exists())
+        if not base.is_dir() or not os.access(base, os.W_OK):
+            raise LungTextureQuantError(f"No folder can be made in {base}. Choose another place for the results.")
+        if not target.exists():
+            return target
+        if not target.is_dir():
+            raise LungTextureQuantError(f"{folder} is a file. Name a new folder for the results.")
+        if os.path.ismount(target) or Path.cwd().is_relative_to(target):
+            raise LungTextureQuantError(f"{folder} is the current folder or a drive. Name a new folder inside it.")
+        present = {path.name for path in target.iterdir()} - FILE_BROWSER_LITTER
+    except OSError as error:
+        raise LungTextureQuantError(f"{folder} cannot be used: {error.strerror}. Choose another folder.") from error
+    if others := sorted(present - own_files(target)):
+        raise LungTextureQuantError(
+            f"{folder} already holds files that are not results ({', '.join(others[:3])}), and even --overwrite "
+            "leaves those alone. Move them, or name a new folder."
+        )
+    if present and not overwrite:
+        raise LungTextureQuantError(f"{folder} already holds results. Give --overwrite, or name a new folder.")
+    return target
+
 
 @contextmanager
-def whole_folder(target: Path) -> Iterator[Path]:
+def saving(folder: str | os.PathLike[str], own_files: OwnFiles, overwrite: bool) -> Iterator[Path]:
+    """Yield a folder to fill, which then appears under the given name."""
+    try:
+        with _replacing(check_destination(folder, own_files, overwrite)) as fresh:
+            yield fresh
+            check_destination(folder, own_files, overwrite)  # another run may have got there meanwhile
+    except (OSError, RuntimeError) as error:
+        reason = getattr(error, "strerror", None) or "an image could not be written"
+        raise LungTextureQuantError(
+            f"The results cannot be saved in {folder}: {reason}. Check the free space and the permissions."
+        ) from error
+
+
+@contextmanager
+def _replacing(target: Path) -> Iterator[Path]:
     """Yield an empty hidden folder beside the target, which takes the target's place if the block succeeds."""
     target.parent.mkdir(parents=True, exist_ok=True)
     token = uuid.uuid4().hex[:12]

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import uuid
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,8 +55,28 @@ class ModelFile:
         about = {"format": FORMAT, "format_version": FORMAT_VERSION, "kind": self.kind, **self.summary()}
         about["classes"] = [item._asdict() for item in self.classes]
         contents: dict[str, Any] = {DESCRIPTION: np.array(json.dumps(about)), **self.arrays}
-        with Path(path).open("wb") as file:
-            np.savez_compressed(file, **contents)
+        partial = Path(path).with_name(f".{uuid.uuid4().hex}.partial")
+        try:
+            partial.parent.mkdir(parents=True, exist_ok=True)
+            with partial.open("wb") as file:
+                np.savez_compressed(file, **contents)
+            partial.replace(path)
+        except OSError as error:
+            raise LungTextureQuantError(f"The model cannot be saved as {path}: {error.strerror}.") from error
+        finally:
+            if partial.exists():
+                partial.unlink()
+
+    @classmethod
+    def check_destination(cls, path: str | os.PathLike[str], *, overwrite: bool) -> None:
+        """Refuse to replace anything but a model, and that only on request."""
+        if Path(path).exists():
+            try:
+                cls.load(path)
+            except LungTextureQuantError as error:
+                raise LungTextureQuantError(f"{path} exists and is no model. Name a new file.") from error
+            if not overwrite:
+                raise LungTextureQuantError(f"{path} already holds a model. Give --overwrite, or name a new file.")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "ModelFile":
@@ -71,6 +93,9 @@ class ModelFile:
             model = cls(about["kind"], about["method"], about["name"], about["provenance"], classes, arrays)
             if about["format"] != FORMAT or about["sha256"] != model.fingerprint:
                 raise ValueError("its checksum is wrong")
+            for value, item in enumerate(classes, 1):  # keys go into file names, and colours into pages
+                if item.value != value or not re.fullmatch(r"\w+ #[0-9a-fA-F]{6}", f"{item.key} {item.colour}"):
+                    raise ValueError("its classes are malformed")
         except FileNotFoundError as error:
             raise LungTextureQuantError(f"There is no model file {path}. Check the path.") from error
         except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile, zlib.error) as error:

@@ -29,6 +29,19 @@ def fit_network(features: np.ndarray, labels: np.ndarray, *, seed: int, members:
     return {name: array.astype(np.float32) for name, array in arrays.items()}
 
 
+def fit_linear(features: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
+    """A network with no hidden layer, that is, logistic regression, which few examples suffice for."""
+    from sklearn.linear_model import LogisticRegression
+
+    mean, scale = features.mean(axis=0), features.std(axis=0) + 1e-6
+    fitted = LogisticRegression(C=0.3, class_weight="balanced", max_iter=3000).fit((features - mean) / scale, labels)
+    weights, bias = fitted.coef_.T / scale[:, None], fitted.intercept_
+    if len(bias) == 1:  # of two classes, scikit-learn keeps only the second's score
+        weights, bias = weights * [0, 1], bias * [0, 1]
+    return {"output": weights.astype(np.float32), "output_bias": (bias - mean @ weights).astype(np.float32)}
+
+
 def network_probabilities(network: dict[str, np.ndarray], features: np.ndarray) -> np.ndarray:
-    hidden = np.maximum(features @ network["hidden"] + network["hidden_bias"], 0)
-    return softmax(hidden @ network["output"] + network["output_bias"], axis=1)
+    if "hidden" in network:
+        features = np.maximum(features @ network["hidden"] + network["hidden_bias"], 0)
+    return softmax(features @ network["output"] + network["output_bias"], axis=1)

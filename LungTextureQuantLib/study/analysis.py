@@ -11,12 +11,12 @@ from ..core.scan import EXPIRATION, INSPIRATION
 from ..io.masks import load_mask
 from ..io.results import Results
 from ..io.scans import ImageSource, load_scan
-from ..models import subtypes, tissue
+from ..models import paper_subtypes, subtypes, tissue
 from ..models.model_file import ModelFile
 from .runner import obstacle, run_steps, wanted_steps
-from .subject import Subject
+from .subject import REFERENCE_VOLUME_ML, Subject
 
-METHODS = {"subtypes": subtypes.METHOD, "tissue": tissue.METHOD}
+METHODS = {"subtypes": (subtypes.METHOD, paper_subtypes.METHOD), "tissue": (tissue.METHOD,)}
 
 
 def analyze(
@@ -31,7 +31,10 @@ def analyze(
     expiration_series: str | None = None,
     spacing: Sequence[float] | None = None,
     hu_offset: float = 0.0,
+    expiration_spacing: Sequence[float] | None = None,
+    expiration_hu_offset: float | None = None,
     models: Sequence[str | os.PathLike[str]] = (),
+    reference_volume: float | None = None,
     label: str = "",
     accept: str | Sequence[str] = (),
     synthetic: bool = False,
@@ -45,9 +48,11 @@ def analyze(
         mask, expiration_mask: Lung masks to use in place of the automatic ones.
         mask_labels: What the masks' labels mean, where that is unclear.
         series, expiration_series: Series Instance UIDs, for folders that hold several series.
-        spacing: Millimetres along x, y and z, for files that carry none.
+        spacing: Millimetres along x, y and z, for the inspiration, and for an expiration that carries none.
         hu_offset: Added to every value of both scans.
+        expiration_spacing, expiration_hu_offset: The same for the expiration alone.
         models: Model files to use in place of the bundled ones.
+        reference_volume: The lung volume in mL that Perc15 is adjusted to, such as the predicted capacity.
         label: Names the case in its report.
         accept: Plausibility checks to overrule.
         synthetic: Marks the results as those of a generated image and of no patient.
@@ -62,16 +67,33 @@ def analyze(
         raise LungTextureQuantError(f"--accept knows no check {unknown[0]}. Choose from {', '.join(CHECKS)}.")
     if expiration is None and (expiration_mask is not None or expiration_series is not None):
         raise LungTextureQuantError("An expiration mask or series was given without the scan. Give --expiration.")
+    if label != label.encode(errors="replace").decode():
+        raise LungTextureQuantError("--label is not valid UTF-8. Type it again.")
     if mask_labels is not None:
         parse_convention(mask_labels)
-    subject = Subject({}, {}, _load_models(models), mask_labels, accepted, label, synthetic)
+    reference_ml = REFERENCE_VOLUME_ML if reference_volume is None else float(reference_volume)
+    if not 100 <= reference_ml <= 20_000:
+        raise LungTextureQuantError(f"--reference-volume {reference_ml:g} is no lung volume. Give it in mL.")
+    subject = Subject({}, {}, _load_models(models), mask_labels, accepted, label, synthetic, reference_ml)
     whole = Progress(progress)
-    given = ((INSPIRATION, inspiration, series, mask), (EXPIRATION, expiration, expiration_series, expiration_mask))
-    for index, (role, source, uid, mask_source) in enumerate(given):
+    expiration_offset = hu_offset if expiration_hu_offset is None else expiration_hu_offset
+    given = (
+        (INSPIRATION, inspiration, series, mask, spacing, hu_offset),
+        (EXPIRATION, expiration, expiration_series, expiration_mask, expiration_spacing, expiration_offset),
+    )
+    for index, (role, source, uid, mask_source, own_spacing, offset) in enumerate(given):
         if source is not None:
             part = whole.part(0.04 * index, 0.04 * (index + 1), f"Reading the {role}")
             part(0)
-            scan = load_scan(source, role=role, series=uid, spacing_mm=spacing, hu_offset=hu_offset, progress=part)
+            scan = load_scan(
+                source,
+                role=role,
+                series=uid,
+                spacing_mm=own_spacing,
+                fallback_spacing_mm=spacing,
+                hu_offset=offset,
+                progress=part,
+            )
             subject.scans[role] = scan
             if mask_source is not None:
                 subject.masks[role] = load_mask(mask_source, scan, f"the {role} mask")
@@ -83,6 +105,9 @@ def analyze(
         "mask_labels": mask_labels,
         "spacing": None if spacing is None else [float(value) for value in spacing],
         "hu_offset": float(hu_offset),
+        "reference_volume": reference_ml,
+        "expiration_spacing": None if expiration_spacing is None else [float(value) for value in expiration_spacing],
+        "expiration_hu_offset": float(expiration_offset),
         "accept": list(accepted),
     }
     return run_steps(subject, chosen, settings, whole.part(0.08, 1))
@@ -97,7 +122,7 @@ def _load_models(paths: Sequence[str | os.PathLike[str]]) -> dict[str, ModelFile
     models: dict[str, ModelFile] = {}
     for path in paths:
         model = ModelFile.load(path)
-        if METHODS.get(model.kind) != model.method:
+        if model.method not in METHODS.get(model.kind, ()):
             raise LungTextureQuantError(
                 f"This version cannot apply the model {path} ({model.kind}, {model.method}). Update LungTextureQuant."
             )

@@ -20,9 +20,9 @@ def by_region(regions: Regions, values: np.ndarray, statistics: Statistics) -> l
 
 
 def class_shares(regions: Regions, labels: np.ndarray, prefix: str, classes: Sequence[LabelClass]) -> list[Measure]:
-    """The percent of each region's labelled voxels in each class."""
+    """The percent of each region's voxels in each class."""
 
     def shares(own: np.ndarray) -> dict[str, tuple[float, str]]:
         return {f"{prefix}_{item.key}": (100 * np.count_nonzero(own == item.value) / len(own), "%") for item in classes}
 
-    return by_region(regions.within(labels > 0), labels, shares)
+    return by_region(regions, labels, shares)

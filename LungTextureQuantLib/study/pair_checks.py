@@ -6,14 +6,16 @@ from datetime import date
 import numpy as np
 
 from ..core.checks import implausible
-from ..core.outputs import Finding
+from ..core.outputs import Finding, Outputs
 from ..core.scan import EXPIRATION, INSPIRATION
-from .subject import Subject
+from .subject import Subject, named_for
 
 MAX_DAYS_APART = 30
 SWAPPED_FROM_RATIO = 1.05
 """Expiration over inspiration volume. The sickest lungs barely deflate, hence the margin."""
+SWAPPED_FROM_HU = 30.0
 LITTLE_CHANGE_FROM_RATIO = 0.9
+SAME_BREATH_WITHIN = 0.015
 
 
 def check_scans(subject: Subject) -> Iterator[Finding]:
@@ -35,20 +37,46 @@ def check_scans(subject: Subject) -> Iterator[Finding]:
         )
 
 
-def check_volumes(subject: Subject, inspiration_ml: float, expiration_ml: float) -> Iterator[Finding]:
-    ratio = expiration_ml / inspiration_ml
-    if ratio > SWAPPED_FROM_RATIO:
-        problem = (
-            f"The lungs are larger in the expiration ({expiration_ml:.0f} mL) than in the inspiration "
-            f"({inspiration_ml:.0f} mL), so the scans seem to be swapped."
+def check_lungs(subject: Subject, lungs: Outputs) -> Iterator[Finding]:
+    """Compare volumes if both masks show the same whole lungs, and otherwise densities."""
+    inspiration_ml, expiration_ml = lungs.measure("volume"), lungs.measure("volume_expiration")
+    ratio, codes = expiration_ml / inspiration_ml, {finding.code for finding in lungs.findings}
+    is_partial = any(code.endswith("lungs-cut-off") for code in codes) or len(subject.scans[INSPIRATION].hu.array) < 3
+    if is_partial or ("one-lung" in codes) != ("expiration-one-lung" in codes):
+        inhaled, exhaled = (
+            np.median(subject.scans[role].hu.array[lungs.maps[named_for(role, "lungs")].volume.array > 0])
+            for role in (INSPIRATION, EXPIRATION)
         )
-        yield implausible("swapped", subject.accept, problem, "Exchange them")
+        if exhaled < inhaled - SWAPPED_FROM_HU:
+            yield _swapped(
+                subject, f"denser in the inspiration ({inhaled:.0f} HU) than in the expiration ({exhaled:.0f} HU)"
+            )
+    elif ratio > SWAPPED_FROM_RATIO:
+        yield _swapped(
+            subject,
+            f"larger in the expiration ({expiration_ml:.0f} mL) than in the inspiration ({inspiration_ml:.0f} mL)",
+        )
     elif ratio > LITTLE_CHANGE_FROM_RATIO:
         yield Finding(
             "little-volume-change",
             f"The expiration holds {ratio:.0%} of the inspiration's volume. That is severe gas trapping or a breath "
             "that was not let out; in the second case fSAD is overstated.",
         )
+
+
+def check_motion(subject: Subject, jacobians: np.ndarray) -> Iterator[Finding]:
+    """What only registration shows, whatever the two scans cover and however they were reconstructed."""
+    if np.median(jacobians) > SWAPPED_FROM_RATIO:
+        yield _swapped(subject, f"{np.median(jacobians):.2f} times as large in the expiration as in the inspiration")
+    if np.median(np.abs(jacobians - 1)) < SAME_BREATH_WITHIN:
+        problem = "The lungs do not change between the two scans, so they seem to be of the same breath-hold."
+        yield implausible("same-scan", subject.accept, problem, "Give the other scan, or no expiration")
+
+
+def _swapped(subject: Subject, how: str) -> Finding:
+    return implausible(
+        "swapped", subject.accept, f"The lungs are {how}, so the scans seem to be swapped.", "Exchange them"
+    )
 
 
 def _differ(one: str | None, other: str | None) -> bool:

@@ -31,8 +31,8 @@ def scan_findings(
     if lungs.pleural_air_ml:
         yield finding(
             "pleural-air",
-            f"shows about {lungs.pleural_air_ml:.0f} mL of air that looks like a pneumothorax, which was left out of "
-            "the lungs. Look at the scan.",
+            f"has {lungs.pleural_air_ml:.0f} mL of air in its slices that looks like a pneumothorax, and was left "
+            "out of the lungs. A flat bulla can look the same: check the mask.",
         )
     if not scan.is_contiguous:
         yield finding("in-plane", "has no contiguous slices, so each slice was analysed alone.")

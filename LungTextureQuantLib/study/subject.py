@@ -6,6 +6,8 @@ from ..core.scan import INSPIRATION, Scan
 from ..io.masks import MaskLayer
 from ..models.model_file import ModelFile
 
+REFERENCE_VOLUME_ML = 5500.0
+
 
 @dataclass(frozen=True, eq=False)
 class Subject:
@@ -18,6 +20,7 @@ class Subject:
     accept: tuple[str, ...] = ()
     label: str = ""
     synthetic: bool = False
+    reference_volume_ml: float = REFERENCE_VOLUME_ML
 
 
 def named_for(role: str, name: str) -> str:

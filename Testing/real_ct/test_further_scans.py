@@ -1,13 +1,16 @@
 """Public scans of other scanners and diseases. No model was fitted on them."""
 
+import json
+
 import numpy as np
 import pydicom
 import pytest
 from skimage.draw import polygon
 
 import LungTextureQuantLib as ltq
+from LungTextureQuantLib.cli.main import main
 from Testing.support.data import further_scan
-from Testing.support.phantoms import codes_of, dice
+from Testing.support.phantoms import codes_of, dice, emphysema_share
 
 pytestmark = pytest.mark.real_ct
 
@@ -50,3 +53,25 @@ def test_neither_table_nor_bowel_is_lung(name, findings, height_mm):
     lungs = results.maps["lungs"].volume
     assert np.count_nonzero(lungs.array.any(axis=(1, 2))) * lungs.geometry.spacing_mm[0] < height_mm
     assert 0.7 < results.measure("volume", "left") / results.measure("volume", "right") < 1.2
+
+
+def test_a_noisy_normal_scan_is_normal():
+    results = ltq.analyze(further_scan("LIDC-IDRI-0295"), steps="density,subtypes")
+    assert results.measure("laa950") > 8
+    assert results.measure("laa950_normalised") < 1
+    assert emphysema_share(results) <= 10
+
+
+def test_a_soft_and_a_sharp_kernel_agree():
+    folders = sorted({path.parent for path in further_scan("Lung_Dx-A0001").rglob("*.dcm")})
+    sharp, soft = (ltq.analyze(folder, steps="density,subtypes") for folder in folders)
+    assert sharp.measure("laa950") > soft.measure("laa950") + 10
+    assert sharp.measure("laa950_normalised") == pytest.approx(soft.measure("laa950_normalised"), abs=1)
+    assert emphysema_share(sharp) == pytest.approx(emphysema_share(soft), abs=3)
+
+
+def test_the_emphysema_database(tmp_path):
+    assert main(["reproduce", "emphysema", str(further_scan("emphysema-database")), "--out", str(tmp_path)]) == 0
+    numbers = json.loads((tmp_path / "reproduction.json").read_text())
+    assert min(numbers["patch_accuracy"][name] for name in ("joint", "ours_by_subject", "bundled_model")) >= 92
+    assert numbers["slice_statistics"]["bundled_emphysema_where_none_was_read"] <= 10

@@ -75,7 +75,7 @@ def test_padding_changes_nothing(chest, padding):
     assert measures_of(results) == pytest.approx(measures_of(chest.results), rel=1e-3, abs=0.01)
 
 
-@pytest.mark.parametrize("radius_mm", [150, 125])
+@pytest.mark.parametrize("radius_mm", [150, 125, 110, 90])
 def test_a_field_of_view_that_cuts_the_body_or_the_lungs(chest, radius_mm):
     centre = ndimage.center_of_mass(chest.sides > 0)
     outside = np.hypot(*(np.indices(chest.hu.shape[1:]).T - centre[1:]).T) * chest.spacing[1] > radius_mm
@@ -180,3 +180,20 @@ def test_an_abdomen_or_an_empty_scanner_has_no_lungs(chest):
     for hu in (chest.painted(dilated(chest.sides > 0, chest.spacing, 4), 30), -1000 + 10 * chest.noise):
         with pytest.raises(ltq.LungTextureQuantError, match="No lungs were found"):
             chest.analyze(hu)
+
+
+def test_air_in_the_pleura_of_spaced_slices_is_not_lung(chest):
+    right = chest.sides == 1
+    pleural = right & ~np.roll(dilated(right, chest.spacing, 1.5), 14, axis=2)
+    hu = chest.painted(pleural, chest.air_hu) + 40 * (right & ~pleural)
+    results, sides = chest.analyze(chest.scan.with_array(hu).cropped(np.s_[::4, :, :]))
+    assert "pleural-air" in codes_of(results)
+    assert np.mean(sides[eroded(pleural, chest.spacing, 1.5)[::4]] > 0) < 0.4
+
+
+@pytest.mark.parametrize(
+    ("flip", "message"), [(np.s_[:, ::-1, ::-1], "spine in front"), (np.s_[::-1], "trachea below")]
+)
+def test_a_header_that_does_not_match_the_anatomy(chest, flip, message):
+    with pytest.raises(ltq.LungTextureQuantError, match=f"{message}.*--accept orientation"):
+        chest.analyze(chest.hu[flip])

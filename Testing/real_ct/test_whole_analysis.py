@@ -10,7 +10,9 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 import LungTextureQuantLib as ltq
+from LungTextureQuantLib.io.scans import load_scan
 from Testing.support.data import CHECKOUT, shared
+from Testing.support.phantoms import emphysema_share
 from Testing.support.recount import DEFAULT_FILES, assert_measures_match_maps
 
 pytestmark = pytest.mark.real_ct
@@ -86,7 +88,21 @@ def test_the_upper_lobe_holes_are_marked():
     assert holes.sum() > 10_000
     assert np.isin(subtypes[holes], (2, 3, 4)).mean() > 0.95
     assert (tissue[holes] == 3).mean() > 0.85
+    assert emphysema_share(results) >= 30
+    depth = ndimage.distance_transform_edt(zones[::8] > 0, (1e3, 0.664, 0.664))
+    assert depth[subtypes[::8] == 3].max() < 20  # paraseptal
     assert results.measure("laa950") == pytest.approx(7, abs=0.5)
     assert results.measure("tissue_emphysema", "left_upper_third") > 3 * results.measure(
         "tissue_emphysema", "left_lower_third"
     )
+
+
+def test_noise_makes_no_emphysema():
+    scan = load_scan(shared("data/emphysema.nii.gz")).hu.cropped(np.s_[::3, :, :])
+    noise = 40 * np.random.default_rng(0).standard_normal(scan.array.shape, dtype=np.float32)
+    clean, noisy = (
+        ltq.analyze(scan.with_array(hu), steps="density,subtypes") for hu in (scan.array, scan.array + noise)
+    )
+    assert noisy.measure("laa950") > clean.measure("laa950") + 4
+    assert noisy.measure("laa950_normalised") == pytest.approx(clean.measure("laa950_normalised"), abs=1)
+    assert emphysema_share(noisy) == pytest.approx(emphysema_share(clean), abs=3)

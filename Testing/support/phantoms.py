@@ -37,3 +37,7 @@ def measures_of(results):
 
 def codes_of(results):
     return {finding.code for finding in results.findings}
+
+
+def emphysema_share(results):
+    return sum(results.measure(f"rca_{key}") for key in ("centrilobular", "paraseptal", "panlobular"))

@@ -1,18 +1,26 @@
 """The step that measures density by region."""
 
-from ...core.outputs import Outputs
+from ...core.outputs import Measure, Outputs
 from ...core.progress import Progress
 from ...core.scan import EXPIRATION
-from ...features.density import densitometry, expiration_densitometry
+from ...features import density
 from ..measures import by_region
 from ..step import Context, Step
 
 
 def run(context: Context, progress: Progress) -> Outputs:
-    measures = by_region(context.regions, context.hu.array, densitometry)
+    hu = context.hu.array
+    normalised = density.normalised(context.calibration().applied(hu), context.spacing_mm)
+    outputs = Outputs(measures=by_region(context.regions, hu, density.densitometry))
+    outputs.measures += by_region(context.regions, normalised, density.normalised_densitometry)
+    if len(hu) > 2 and not {"lungs-cut-off", "one-lung"} & {finding.code for finding in context.results.findings}:
+        volumes = context.results.measure("volume"), context.subject.reference_volume_ml
+        adjusted = density.volume_adjusted(outputs.measure("perc15"), *volumes)
+        outputs.measures.append(Measure("lungs", "perc15_volume_adjusted", round(adjusted, 4), "HU"))
     if expiration := context.subject.scans.get(EXPIRATION):
-        measures += by_region(context.regions_of(EXPIRATION), expiration.hu.array, expiration_densitometry)
-    return Outputs(measures=measures)
+        regions = context.regions_of(EXPIRATION)
+        outputs.measures += by_region(regions, expiration.hu.array, density.expiration_densitometry)
+    return outputs
 
 
-STEP = Step("density", "Measuring density", run, cost=1.5)
+STEP = Step("density", "Measuring density", run, cost=1.5, settings=lambda subject: subject.reference_volume_ml)

@@ -6,9 +6,10 @@ import numpy as np
 
 from ...anatomy.body import unscanned
 from ...anatomy.calibration import calibrate
-from ...anatomy.given_lungs import aerated_share, given_lungs
+from ...anatomy.given_lungs import given_lungs, misplaced_share
 from ...anatomy.lungs import Lungs, segment_airways, segment_lungs
 from ...anatomy.mask_labels import LOBES
+from ...anatomy.orientation import wrong_orientation
 from ...anatomy.regions import ZONES, Regions, zone_map
 from ...anatomy.sides import LEFT, RIGHT
 from ...anatomy.survey import filter_spacing, survey_scan
@@ -17,14 +18,14 @@ from ...core.outputs import LabelClass, Map, Measure, Outputs
 from ...core.progress import Progress
 from ...core.scan import EXPIRATION, INSPIRATION
 from ..measures import by_region
-from ..pair_checks import check_scans, check_volumes
+from ..pair_checks import check_lungs, check_scans
 from ..quality import scan_findings
 from ..step import Context, Step
 from ..subject import Subject, named_for
 
 COLOURS: tuple[str, ...] = ("#332288", "#88ccee", "#44aa99", "#117733", "#999933", "#ddcc77")
 COLOURS += ("#cc6677", "#882255", "#aa4499", "#dddddd", "#6699cc", "#661100")
-MIN_AERATED_SHARE = 0.8
+MAX_MISPLACED_SHARE = 0.04
 
 
 def _numbered(keys: list[str]) -> tuple[LabelClass, ...]:
@@ -48,8 +49,8 @@ def run(context: Context, progress: Progress) -> Outputs:
         outputs.add(
             _anatomy(subject, role, progress.part(index / len(subject.scans), (index + 1) / len(subject.scans)))
         )
-    if is_pair and all(len(scan.hu.array) > 2 for scan in subject.scans.values()):
-        outputs.findings += check_volumes(subject, outputs.measure("volume"), outputs.measure("volume_expiration"))
+    if is_pair:
+        outputs.findings += list(check_lungs(subject, outputs))
     return outputs
 
 
@@ -65,9 +66,12 @@ def _anatomy(subject: Subject, role: str, progress: Progress) -> Outputs:
     else:
         sides, lobes = given_lungs(subject.masks[role], scan, survey, subject.mask_labels, f"the {role} mask")
         lungs = Lungs(sides)
-        if (share := aerated_share(survey, sides)) < MIN_AERATED_SHARE:
-            problem = f"Only {share:.0%} of the {role} mask lies on aerated lung, so it seems to belong elsewhere."
+        if (share := misplaced_share(survey, sides)) > MAX_MISPLACED_SHARE:
+            problem = f"About {share:.0%} of the {role} mask lies off the lungs, so it seems shifted or mirrored."
             outputs.findings.append(implausible("mask-position", subject.accept, problem, "Give this scan's own mask"))
+    if wrong := wrong_orientation(survey, lungs.sides):
+        problem = f"By its header the {role} {wrong}, so sides and thirds would be wrong."
+        outputs.findings.append(implausible("orientation", subject.accept, problem, "Give the original DICOM"))
     progress(0.8)
     calibration = calibrate(scan, survey, lungs.sides)
     outputs.facts[named_for(role, "calibration")] = asdict(calibration)

@@ -11,6 +11,7 @@ from ...core.scan import EXPIRATION, INSPIRATION
 from ...motion.mechanics import mechanics
 from ...motion.registration import MaskedScan, register, registered
 from ..measures import by_region
+from ..pair_checks import check_motion
 from ..step import Context, Step, Withheld
 from ..subject import named_for
 
@@ -44,6 +45,8 @@ def run(context: Context, progress: Progress) -> Outputs:
         "covered_share": round(np.count_nonzero(covered) / np.count_nonzero(context.lung), 4),
     }
     outputs = Outputs(facts={"registration": quality}, findings=_verdict(**quality))
+    told = {finding.code for finding in context.results.findings}
+    outputs.findings += [finding for finding in check_motion(context.subject, jacobians) if finding.code not in told]
     outputs.maps["displacement"] = Map(field, "Displacement", unit="mm")
     outputs.maps["registered_expiration"] = Map(expiration, "Registered expiration", unit="HU")
     outputs.maps["covered"] = Map(context.on_scan_grid(covered), "Covered by both scans", COVERED)

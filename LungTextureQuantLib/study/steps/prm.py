@@ -22,7 +22,7 @@ def run(context: Context, progress: Progress) -> Outputs:
     labels = prm.prm_classes(inspiration, expiration, covered)
     return Outputs(
         maps={"prm": Map(context.on_scan_grid(labels), "Gas trapping (PRM)", CLASSES, overlay=True)},
-        measures=class_shares(context.regions, labels, "prm", CLASSES),
+        measures=class_shares(context.regions.within(covered), labels, "prm", CLASSES),
     )
 
 

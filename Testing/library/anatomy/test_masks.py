@@ -123,10 +123,17 @@ def test_masks_that_cannot_be_this_scans(case):
     for bad, message in (
         (case.mask(0, 0, 0, 0, 0, 0), "is empty"),
         (shifted(mask, 2000), "outside the scan"),
-        (shifted(mask, (30, 20, 0)), "--accept mask-position"),
+        (shifted(mask, (9, 0, 0)), "--accept mask-position"),
         (mask.with_array(mask.array[::-1]), "--accept mask-position"),
         (mask.with_array(mask.array * 0.6), "no labels"),
+        (mask.with_array(mask.array * (np.cumsum(mask.array).reshape(mask.array.shape) < 9)), "under 500"),
         (case.scan, "no labels"),
     ):
         with pytest.raises(ltq.LungTextureQuantError, match=message):
             case.read(bad)
+
+
+def test_a_right_mask_of_a_consolidated_lung_is_taken(case):
+    scan = case.scan.with_array(np.where(np.isin(case.lobes, (3, 5)), 20, case.scan.array))
+    results = ltq.analyze(scan, steps="lungs", mask=case.mask(1, 1, 1, 2, 2, 0))
+    assert np.array_equal(results.maps["lungs"].volume.array, case.sides)

@@ -71,3 +71,16 @@ def test_a_terminated_run_leaves_nothing(phantom_files, tmp_path):
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == 130
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such names")
+def test_names_that_are_not_utf8_get_a_message(phantom_files, tmp_path):
+    odd, out = tmp_path / os.fsdecode(b"caf\xe9.nrrd"), tmp_path / "out"
+    odd.symlink_to(phantom_files[0])
+    for words in (
+        [odd, "--out", out],
+        [phantom_files[0], "--out", odd.with_suffix("")],
+        [odd, "--out", out, "--label", odd],
+    ):
+        run = subprocess.run([*PROGRAM, "analyze", *words], cwd=CHECKOUT, capture_output=True)
+        assert (run.returncode, b"not valid UTF-8" in run.stderr) == (2, True)

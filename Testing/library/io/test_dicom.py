@@ -53,6 +53,8 @@ def test_a_disc_with_everything_else_on_it(clean, tmp_path):
     save(slices_of(clean)[:1], disc / "bolus tracking")
     for kind, modality in ((uid.XRayRadiationDoseSRStorage, "SR"), (uid.RTStructureSetStorage, "RTSTRUCT")):
         save([dataset(SOPClassUID=kind, SOPInstanceUID=uid.generate_uid(), Modality=modality)], disc, modality)
+    save(slices_of(clean, ImagePositionPatient=None)[:1], disc / "dose screen")
+    save(slices_of(clean, ImageOrientationPatient=[0] * 6)[:1], disc / "no orientation")
     (disc / "viewer.exe").write_bytes(np.random.default_rng(1).bytes(100_000))
     (disc / "README.txt").write_text("Open the viewer.")
     (disc / "empty").touch()
@@ -121,6 +123,7 @@ def test_a_gap_above_the_lungs_does_no_harm(phantom, tmp_path):
 def test_a_gap_and_repeated_slices(clean, tmp_path):
     images = slices_of(clean)
     assert_refused(save(images[:5] + images[6:], tmp_path / "gap"), "gap", "missing")
+    assert_refused(save([image for n, image in enumerate(images) if n % 3], tmp_path / "many"), "gap", "missing")
     again = copy.deepcopy(images[4])
     again.SOPInstanceUID = uid.generate_uid()
     assert_refused(save([*images, again], tmp_path / "repeat"), "repeated slices")

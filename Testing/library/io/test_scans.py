@@ -55,6 +55,7 @@ def test_a_sheared_grid_is_made_rectangular(clean):
         (lambda hu: (hu + 1100) / 1600, "normalised"),
         (lambda hu: (hu - hu.mean()) / hu.std(), "normalised"),
         (lambda hu: hu.clip(-160, 240), "windowed"),
+        (lambda hu: hu.clip(-900), "clipped"),
         (lambda hu: np.stack([hu] * 3, -1), "several values a voxel"),
     ],
 )
@@ -81,7 +82,7 @@ def test_a_file_with_no_spacing_needs_one(clean, tmp_path, name):
     assert load_scan(path, spacing_mm=(0.7, 0.8, 1.25)).hu.geometry.spacing_mm == pytest.approx((1.25, 0.8, 0.7))
 
 
-@pytest.mark.parametrize("name", ["scan.nrrd", "scan.nii.gz", "scan.nii", "scan.mha"])
+@pytest.mark.parametrize("name", ["scan.nrrd", "scan.nii.gz", "scan.nii", "scan.mha", "scan.vtk", "scan.gipl"])
 def test_a_truncated_file_is_named(clean, tmp_path, name):
     path = written(clean.to_image(), tmp_path / name)
     path.write_bytes(path.read_bytes()[:-2000])

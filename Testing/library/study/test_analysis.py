@@ -165,3 +165,23 @@ def test_lung_that_the_expiration_misses_is_left_out(phantom):
     prm = results.maps["prm"].volume
     assert not prm.array[ball(prm, (45, 0, 62), 8)].any()
     assert share(prm, TRAPPING_CENTRE, 16, 2) > 0.75
+
+
+def test_a_stack_of_three_slices_has_lungs(phantom):
+    lungs = ltq.analyze(phantom.inspiration.cropped(np.s_[64:67, :, :]), steps="tissue").maps["lungs"].volume.array
+    assert dice(lungs > 0, phantom.lungs.array[64:67] > 0) > 0.96
+
+
+def test_grades_add_up_to_the_centrilobular_share(phantom_results):
+    grades, subtypes = (phantom_results.maps[name].volume.array for name in ("centrilobular_grade", "subtypes"))
+    assert np.array_equal(grades > 0, subtypes == 2)
+    shares = [phantom_results.measure(f"cle_{grade}") for grade in ("mild", "moderate", "severe")]
+    assert sum(shares) == pytest.approx(phantom_results.measure("rca_centrilobular"), abs=1e-3)
+
+
+def test_volume_adjustment_undoes_a_breath(phantom, phantom_results):
+    volume, perc15 = phantom_results.measure("volume"), phantom_results.measure("perc15")
+    adjusted = ltq.analyze(phantom.inspiration, steps="density", reference_volume=2 * volume)
+    assert adjusted.measure("perc15_volume_adjusted") == pytest.approx(-1000 + (perc15 + 1000) / 2)
+    cut = ltq.analyze(phantom.inspiration.cropped(np.s_[50:, :, :]), steps="density")
+    assert ("lungs", "perc15_volume_adjusted") not in measures_of(cut)

@@ -2,10 +2,12 @@ import json
 
 import numpy as np
 import pytest
+import SimpleITK as sitk
 
 import LungTextureQuantLib as ltq
+from LungTextureQuantLib.core.filters import gaussian
 from Testing.support.dicom_files import PATIENT, save, slices_of
-from Testing.support.phantoms import codes_of
+from Testing.support.phantoms import TEST_SPACING_MM, codes_of
 
 PART = np.s_[50:58, :, :]
 
@@ -46,3 +48,31 @@ def test_kernels_are_compared_and_nothing_identifying_is_written(phantom, tmp_pa
     written = b"".join(path.read_bytes() for path in (tmp_path / "out").iterdir())
     for secret in (*PATIENT.values(), "ID-OTHER", "Zyxwv", tmp_path.name, *uids):
         assert secret.encode() not in written
+
+
+def test_coverage_that_differs_neither_hides_a_swap_nor_makes_one(phantom):
+    upper = np.s_[50:, :, :]
+    assert_check("swapped", phantom.expiration, phantom.inspiration.cropped(upper))
+    assert "lungs-cut-off" in codes_of(
+        ltq.analyze(phantom.inspiration.cropped(upper), phantom.expiration, steps="lungs")
+    )
+    one_lung = phantom.lungs.with_array(phantom.lungs.array == 1)
+    assert "one-lung" in codes_of(ltq.analyze(phantom.inspiration, phantom.expiration, mask=one_lung, steps="lungs"))
+
+
+def test_two_reconstructions_of_one_breath_hold_are_no_pair(phantom):
+    softer = phantom.inspiration.with_array(gaussian(phantom.inspiration.array, (0, 0.8, 0.8))).cropped(np.s_[2:, :, :])
+    with pytest.raises(ltq.LungTextureQuantError, match="same breath-hold"):
+        ltq.analyze(phantom.inspiration, softer, steps="prm")
+
+
+def test_corrections_to_one_scan_leave_the_other_alone(phantom, phantom_results):
+    bare = sitk.GetImageFromArray(phantom.inspiration.array)
+    grid = phantom.expiration.geometry.scaled((1, 1.25, 1.25))
+    other = phantom.expiration.resampled(grid)
+    other = other.with_array(other.array + 1024)
+    with pytest.raises(ltq.LungTextureQuantError, match="--expiration-hu-offset -1024"):
+        ltq.analyze(bare, other, spacing=TEST_SPACING_MM[::-1])
+    results = ltq.analyze(bare, other, spacing=TEST_SPACING_MM[::-1], expiration_hu_offset=-1024, steps="lungs")
+    for name in ("volume", "volume_expiration"):
+        assert results.measure(name) == pytest.approx(phantom_results.measure(name), rel=0.02)

@@ -1,0 +1,1 @@
+"""Work across subjects: training models, and reproducing papers."""

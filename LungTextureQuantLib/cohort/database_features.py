@@ -1,0 +1,24 @@
+"""Our own features on the emphysema database."""
+
+import numpy as np
+
+from ..anatomy.calibration import Calibration, calibrate
+from ..anatomy.lungs import segment_airways, segment_lungs
+from ..anatomy.survey import survey_scan
+from ..features.patches import patch_features
+from ..io.emphysema_database import SPACING_MM, EmphysemaDatabase
+from ..io.scans import load_scan
+from ..models.subtypes import CENTRILOBULAR, NORMAL, PARASEPTAL
+
+PATCH_CLASSES = (NORMAL, CENTRILOBULAR, PARASEPTAL)
+CALIBRATION_SLICES = 9
+
+
+def calibrated_features(database: EmphysemaDatabase) -> np.ndarray:
+    """A row for each patch. Patches show no air, so they take the value that air has in the first few slices."""
+    air = []
+    for item in database.slices[:CALIBRATION_SLICES]:
+        scan = load_scan(item.path, spacing_mm=SPACING_MM)
+        survey = survey_scan(scan)
+        air.append(calibrate(scan, survey, segment_lungs(scan, survey, segment_airways(scan, survey)).sides).air_hu)
+    return patch_features(Calibration(outside_hu=float(np.median(air))).applied(database.patches), SPACING_MM[0])

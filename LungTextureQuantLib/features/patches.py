@@ -1,0 +1,18 @@
+"""Texture features of labelled patches, which come with no lung mask."""
+
+import numpy as np
+
+from ..anatomy.body import AIR_BELOW_HU
+from ..anatomy.dense_parts import CLOSING_MM
+from ..core.filters import closed, gaussian
+from ..core.geometry import Geometry
+from ..core.volume import Volume
+from .texture import IN_PLANE, texture_features, texture_slices
+
+
+def patch_features(patches: np.ndarray, pixel_mm: float, shifts: np.ndarray | int = 0) -> np.ndarray:
+    """The features of the central window of each square of calibrated HU, with a mask made as for a whole scan."""
+    lung = closed(gaussian(patches, 0.8 * IN_PLANE) < AIR_BELOW_HU, (np.inf, pixel_mm, pixel_mm), CLOSING_MM)
+    slices = texture_slices(Volume(patches, Geometry.upright(patches.shape, (1, pixel_mm, pixel_mm))), lung)
+    middle = np.full((len(patches), 2), int(patches.shape[1] * pixel_mm / slices.geometry.spacing_mm[1] / 2))
+    return texture_features(slices, np.column_stack([np.arange(len(patches)), middle + shifts]))
