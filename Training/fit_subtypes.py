@@ -13,10 +13,11 @@ from LungTextureQuantLib.models import subtypes
 from LungTextureQuantLib.models.model_file import BUNDLED, ModelFile, grouped
 from LungTextureQuantLib.models.network import fit_network, network_probabilities
 
-from .patches import NORMAL, PATTERNS, USUAL_PIXEL_MM, read_patches, varied_features
+from .patches import NORMAL, PARASEPTAL, PATTERNS, USUAL_PIXEL_MM, read_patches, simulated_paraseptal, varied_features
 
 SEED = 0
 VARIATIONS = 30
+PLAIN_COPIES = 8
 FOLDS = 10
 PROVENANCE = (
     "Fitted by Training/fit_subtypes.py on the emphysema patches labelled by the Chest Imaging Platform's group at "
@@ -24,16 +25,22 @@ PROVENANCE = (
 )
 
 
-def training_set(patches: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Features, and the patch that each row came from. Normal patches count double, as most lung is normal."""
-    rng = np.random.default_rng(SEED)
-    chosen = np.concatenate([np.arange(len(labels)), np.flatnonzero(labels == NORMAL)])
-    rows = [patch_features(patches[chosen], USUAL_PIXEL_MM)] * 4
-    rows += [varied_features(patches[chosen], labels[chosen], rng) for _ in range(VARIATIONS)]
-    return np.vstack(rows), np.tile(chosen, len(rows))
+def training_set(patches: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Features, their labels, and the patch each came from. Normal patches count double, as most lung is normal."""
+    rng, normal = np.random.default_rng(SEED), np.flatnonzero(labels == NORMAL)
+    chosen = np.concatenate([np.arange(len(labels)), normal])
+    parts = [(patch_features(patches[chosen], USUAL_PIXEL_MM), labels[chosen], chosen)] * PLAIN_COPIES
+    for _ in range(VARIATIONS):
+        parts.append((varied_features(patches[chosen], labels[chosen], rng), labels[chosen], chosen))
+        some = rng.choice(normal, len(normal) // 2, replace=False)
+        parts.append((simulated_paraseptal(patches[some], rng), np.full(len(some), PARASEPTAL), some))
+    features, targets, sources = map(np.concatenate, zip(*parts, strict=True))
+    return features, targets, sources
 
 
-def cross_validate(patches: np.ndarray, labels: np.ndarray, features: np.ndarray, sources: np.ndarray) -> np.ndarray:
+def cross_validate(
+    patches: np.ndarray, labels: np.ndarray, features: np.ndarray, targets: np.ndarray, sources: np.ndarray
+) -> np.ndarray:
     """Each patch's pattern by a network that never saw it. Folds are runs in the file, as subjects may be."""
     folds = np.zeros(len(labels), int)
     for label in np.unique(labels):
@@ -42,7 +49,7 @@ def cross_validate(patches: np.ndarray, labels: np.ndarray, features: np.ndarray
     predicted, plain = np.zeros_like(labels), patch_features(patches, USUAL_PIXEL_MM)
     for fold in range(FOLDS):
         train = folds[sources] != fold
-        network = fit_network(features[train], labels[sources][train], seed=SEED)
+        network = fit_network(features[train], targets[train], seed=SEED)
         predicted[folds == fold] = network_probabilities(network, plain[folds == fold]).argmax(axis=1)
     return predicted
 
@@ -53,14 +60,14 @@ def main() -> None:
     parser.add_argument("--cross-validate", action="store_true", help="print the accuracy, and write nothing")
     arguments = parser.parse_args()
     patches, labels = read_patches(arguments.data)
-    features, sources = training_set(patches, labels)
+    features, targets, sources = training_set(patches, labels)
     if arguments.cross_validate:
-        predicted = cross_validate(patches, labels, features, sources)
+        predicted = cross_validate(patches, labels, features, targets, sources)
         print(f"{len(labels)} patches, {FOLDS} contiguous folds")
         print(f"six patterns: {np.mean(predicted == labels):.1%}")
         print(f"normal or emphysema: {np.mean((predicted == NORMAL) == (labels == NORMAL)):.1%}")
         return
-    arrays = grouped("network", fit_network(features, labels[sources], seed=SEED)) | {"outputs": np.array(PATTERNS)}
+    arrays = grouped("network", fit_network(features, targets, seed=SEED)) | {"outputs": np.array(PATTERNS)}
     model = ModelFile("subtypes", subtypes.METHOD, "Bundled subtypes", PROVENANCE, subtypes.CLASSES, arrays)
     model.save(BUNDLED / "subtypes.npz")
 

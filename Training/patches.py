@@ -1,5 +1,6 @@
 """The Chest Imaging Platform's labelled patches, varied so that only the emphysema tells their classes apart."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +46,15 @@ def varied_features(patches: np.ndarray, labels: np.ndarray, rng: np.random.Gene
     return patch_features(varied, rng.uniform(0.58, 0.85), rng.integers(-1, 2, (len(patches), 2)))
 
 
+def simulated_paraseptal(normal_patches: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Features of normal patches given a row of small holes under a pleura. The real examples are mostly bullae."""
+    patches = [
+        rescanned(_with_wall(breathed(hu, np.exp(rng.uniform(-0.1, 0.6))), rng, holes=True), rng)
+        for hu in normal_patches
+    ]
+    return patch_features(np.stack(patches), rng.uniform(0.58, 0.85))
+
+
 def _varied(hu: np.ndarray, label: int, rng: np.random.Generator) -> np.ndarray:
     """Nearly all paraseptal patches show chest wall and few others do, so the others are given some."""
     if rng.random() < 0.7:
@@ -54,7 +64,8 @@ def _varied(hu: np.ndarray, label: int, rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.25:
         hu = _with_opacity(hu, rng)
     if label != PARASEPTAL:
-        for chance, add in ((0.45, _with_wall), (0.12, _with_wall), (0.3, _with_vessel), (0.15, _with_vessel)):
+        wall = partial(_with_wall, spared=PATTERNS[label] in ("mild", "moderate", "severe"))
+        for chance, add in ((0.45, wall), (0.12, wall), (0.3, _with_vessel), (0.15, _with_vessel)):
             if rng.random() < chance:
                 hu = add(hu, rng)
     return rescanned(hu, rng)
@@ -81,12 +92,28 @@ def _with_passing_vessels(hu: np.ndarray, rng: np.random.Generator) -> np.ndarra
     return hu
 
 
-def _with_wall(hu: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A curved pleura: sharp, or as gradual as a diaphragm that runs through a thick slice."""
+def _with_wall(hu: np.ndarray, rng: np.random.Generator, holes: bool = False, spared: bool = False) -> np.ndarray:
+    """A curved pleura: sharp, or as gradual as a diaphragm that runs through a thick slice.
+
+    Paraseptal emphysema lines it with ``holes``. Centrilobular emphysema leaves a ``spared`` rim under it.
+    """
     across, along = np.moveaxis(OFFSETS @ _direction(rng), -1, 0)
-    softness = np.exp(rng.uniform(np.log(0.35), np.log(3.5)))
-    share = expit((across + rng.uniform(-0.015, 0.04) * along**2 - rng.uniform(1, 15)) / softness)
-    return hu + share * (rng.uniform(-60, TISSUE_HU) - hu)
+    depth = rng.uniform(1, 11 if holes else 15) - across - rng.uniform(-0.015, 0.04) * along**2
+    if spared:
+        smooth = ndimage.gaussian_filter(hu, 1.0)
+        intact = np.percentile(np.minimum(smooth, -800), rng.uniform(45, 70))
+        hu = hu + expit(rng.uniform(4, 10) - depth) * np.maximum(intact - smooth, 0)
+    if holes:
+        size, place = rng.uniform(2.5, 7), rng.uniform(-26, -14)
+        while place < 25:
+            radius = size * rng.uniform(0.7, 1.3)
+            distance = np.hypot((depth - 0.6 * radius) / rng.uniform(0.8, 1.3), along - place - radius)
+            hu = hu + rng.uniform(0, 0.3) * np.exp(-((distance - radius) ** 2)) * (TISSUE_HU - hu)
+            air = rng.uniform(-1000, -965) + 0.7 * (hu - ndimage.median_filter(hu, 3)).clip(-30, 30)
+            hu = hu + expit((radius - 0.7 - distance) / 0.4) * (air - hu)
+            place += 2 * radius + rng.exponential(2)
+    softness = np.exp(rng.uniform(np.log(0.35), np.log(1.2 if holes else 3.5)))
+    return hu + expit(-depth / softness) * (rng.uniform(-60, TISSUE_HU) - hu)
 
 
 def _with_vessel(hu: np.ndarray, rng: np.random.Generator) -> np.ndarray:

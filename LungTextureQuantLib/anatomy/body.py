@@ -10,6 +10,7 @@ AIR_BELOW_HU = -400.0
 """Half way between lung and chest wall, which is where a blurred edge really lies."""
 THINNEST_BODY_MM = 3.0
 """Table shells, sheets and clothes cannot hold a disc of this radius."""
+NARROW_FIELD_MM = 265.0
 VESSEL_SHARE = 0.03
 SPARSE = np.s_[::3, ::3]
 
@@ -29,17 +30,18 @@ def body_outline(hu: np.ndarray, spacing_mm: np.ndarray, outside_field: np.ndarr
     """The body with all the air that it holds, slice by slice.
 
     A table encloses air too, and a lung that the field of view cuts is not enclosed. The convex hull of the solid
-    tissue tells them apart: the lung lies within it, and the table's air does not. A lung that is cut so deeply that
-    it sticks out of the hull lies beside the mediastinum, and is specked with vessels.
+    tissue tells them apart: the lung lies within it, and the table's air does not. Only a narrow field cuts a lung so
+    deeply that it sticks out of the hull; it then lies beside the mediastinum, and is specked with vessels.
     """
     tissue = hu > AIR_BELOW_HU
     solid = opened(tissue, (np.inf, *spacing_mm[1:]), THINNEST_BODY_MM)
     edge = ndimage.binary_dilation(outside_field, iterations=2, border_value=1)
     around = gaussian(hu, np.array([0, *3 / spacing_mm[1:]]))[:, *SPARSE]
     specks = (hu[:, *SPARSE] > around + 50) & (around < -600)
+    is_narrow = np.count_nonzero(~outside_field, axis=1).max() * spacing_mm[2] < NARROW_FIELD_MM
     body = np.zeros(hu.shape, bool)
     for index, plane in enumerate(tissue):
-        trunk = _parts_holding(solid[index], solid[index], 0.03)
+        trunk = _parts_holding(solid[index], solid[index], 0.03 if is_narrow else 0.15)
         air, count = ndimage.label(~plane & ~outside_field)
         y, x = np.nonzero(air[SPARSE])
         parts, rows = air[SPARSE][y, x], np.flatnonzero(trunk[SPARSE].any(axis=1))
@@ -50,12 +52,12 @@ def body_outline(hu: np.ndarray, spacing_mm: np.ndarray, outside_field: np.ndarr
                 ~_within_hull(trunk[SPARSE], y, x),
                 hu[index][SPARSE][y, x] < AIR_HU + 15,
                 specks[index][y, x],
-                np.isin(y, rows),
+                (y >= rows.min(initial=len(plane))) & (y <= rows.max(initial=-1)),
             )
         )
         is_open = np.bincount(air[edge], minlength=count + 1) > 0
         is_inside = (beyond <= 0.5) & ~(is_open & (pure > 0.5))
-        is_inside |= is_open & (pure < 0.5) & (beside > 0.9) & (specked > VESSEL_SHARE)
+        is_inside |= is_narrow & is_open & (pure < 0.5) & (beside > 0.7) & (specked > VESSEL_SHARE)
         body[index] = _parts_holding(plane | ((air > 0) & is_inside[air]), trunk, 0.2)
     return body
 

@@ -4,12 +4,14 @@ import numpy as np
 
 from ..core.compiled import kernel
 from ..core.filters import distance_to
-from .components import centre_of, parts_by_size
+from .components import parts_by_size
 
 RIGHT, LEFT = 1, 2
 EROSIONS_MM = (0.0, 2.0, 4.0, 7.0, 11.0, 16.0)
 MIN_SHARE = 0.04
 """A smaller piece, relative to the largest, does not decide anything."""
+MAX_IMBALANCE = 0.15
+LATERAL_MM = 35.0
 FLOOD_LEVELS = 256
 
 
@@ -17,7 +19,8 @@ def split_sides(hu: np.ndarray, lungs: np.ndarray, spacing_mm: np.ndarray, midli
     """Label a lung mask ``RIGHT`` and ``LEFT``.
 
     The mask is eroded until it falls into pieces on both sides of the midline. These grow back, darkest voxels
-    first, and meet on the junction line. A mask that never falls apart is one lung, on the side where it lies.
+    first, and meet on the junction line. A mask that never falls apart is one lung, on the side where it lies,
+    unless it lies evenly on both.
 
     Args:
         midline: Column of the body's middle.
@@ -28,7 +31,13 @@ def split_sides(hu: np.ndarray, lungs: np.ndarray, spacing_mm: np.ndarray, midli
         if is_apart:
             break
     else:
-        return lungs * np.uint8(RIGHT if centre_of(lungs)[2] < midline else LEFT)
+        from_midline = (np.arange(lungs.shape[2]) - midline) * spacing_mm[2]
+        on_right = np.count_nonzero(lungs[:, :, from_midline < 0]) / np.count_nonzero(lungs)
+        if abs(on_right - 0.5) > MAX_IMBALANCE:
+            return lungs * np.uint8(RIGHT if on_right > 0.5 else LEFT)
+        seeds = (lungs * np.select([from_midline < -LATERAL_MM, from_midline > LATERAL_MM], [RIGHT, LEFT])).astype(
+            np.uint8
+        )
     unreached = lungs & (seeds == 0)
     levels = np.clip((hu + 1000) / 8 + 4 * (radius - depth), 0, FLOOD_LEVELS - 1).astype(np.uint8)
     sides = _flood(np.pad(seeds, 1), np.pad(unreached, 1), np.pad(levels, 1))[1:-1, 1:-1, 1:-1]

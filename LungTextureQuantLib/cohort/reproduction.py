@@ -33,6 +33,7 @@ from .subtype_training import linear_predictions
 BINS = (10, 20, 30, 40, 50)
 INTENSITY_RANGES_HU = ((-1024.0, -600.0), PARENCHYMA_HU, (-1000.0, -200.0), (-1000.0, 0.0))
 MAX_NON_LUNG_SHARE = 0.15
+MIN_PARASEPTAL = 5
 PSE, PLE = PATTERNS.index("PSE"), PATTERNS.index("PLE")
 
 
@@ -41,16 +42,19 @@ def reproduce_emphysema(database: EmphysemaDatabase, progress: Progress) -> tupl
     numbers = _patch_experiments(database, progress.part(0, 0.4, "Classifying patches"))
     examples = np.array([patch_histograms(patch, paper_subtypes.SLICE_SETTINGS) for patch in database.patches])
     non_lung = np.array([np.mean(patch[central_window(patch)] > PARENCHYMA_HU[1]) for patch in database.patches])
-    usable = (database.patterns != PSE) | (non_lung <= MAX_NON_LUNG_SHARE)
     rows = []
     shown: dict[int, dict[str, Any]] = {}
     for item in progress.part(0.4, 1, "Classifying slices").over(database.slices):
-        others = usable & (database.subjects != item.subject)
+        others = database.subjects != item.subject
+        limit = max(MAX_NON_LUNG_SHARE, np.sort(non_lung[others & (database.patterns == PSE)])[:MIN_PARASEPTAL].max())
+        others &= (database.patterns != PSE) | (non_lung <= limit)
         row, pictures = _slice_experiment(item, examples[others], database.patterns[others])
         rows.append(row)
         if item.pattern != PLE and item.severity > shown.get(item.pattern, {"severity": -1})["severity"]:
             shown[item.pattern] = row | pictures
-    numbers["paraseptal_examples"] = int(np.count_nonzero(usable & (database.patterns == PSE)))
+    numbers["paraseptal_examples"] = int(
+        np.count_nonzero((non_lung <= MAX_NON_LUNG_SHARE) & (database.patterns == PSE))
+    )
     return numbers | _slice_summary(rows) | {"slices": rows}, [shown[pattern] for pattern in sorted(shown)]
 
 

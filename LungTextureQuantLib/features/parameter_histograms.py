@@ -42,7 +42,7 @@ def parenchyma_mean(hu: np.ndarray) -> float:
     return float(values.mean()) if len(values) else PARENCHYMA_BELOW_HU
 
 
-def bin_maps(hu: np.ndarray, mean_hu: float, settings: HistogramSettings) -> np.ndarray:
+def bin_maps(hu: np.ndarray, mean_hu: float | np.ndarray, settings: HistogramSettings) -> np.ndarray:
     """For each parameter and each pixel of a 2D image, the place in the feature vector that it counts in."""
 
     def binned(values: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
@@ -50,7 +50,7 @@ def bin_maps(hu: np.ndarray, mean_hu: float, settings: HistogramSettings) -> np.
             np.int32
         )
 
-    centred, maps = hu - np.float32(mean_hu), []
+    centred, maps = (hu - mean_hu).astype(np.float32), []
     for alphas, sigma in [igmrf_parameters(centred[None], radius) for radius in settings.radii] or [
         local_gmrf(centred)
     ]:

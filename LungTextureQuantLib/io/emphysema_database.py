@@ -46,6 +46,11 @@ def read_database(folder: str | os.PathLike[str]) -> EmphysemaDatabase:
     labels = {row.cells[0]: _number(row, range(1, 5)) - 1 for row in _rows(root / "slice_labels.csv", 2)}
     if len(subjects) != len(patterns) or labels.keys() != severities.keys() or {p.shape for p in patches} != {(61, 61)}:
         raise LungTextureQuantError(f"The tables and patches in {root} do not match. Download them again from {HOME}.")
+    if any(
+        len({subject for subject, own in zip(subjects, patterns, strict=True) if own == pattern}) < 2
+        for pattern in range(3)
+    ):
+        raise LungTextureQuantError(f"{root} lacks patches of each pattern from two subjects. Give the whole database.")
     slices = [
         Slice(root / "slices" / f"{name}.tiff", name.partition("_")[0].casefold(), pattern, severities[name])
         for name, pattern in labels.items()

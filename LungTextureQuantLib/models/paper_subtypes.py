@@ -4,13 +4,14 @@ It takes raw HU on the scan's own pixels, so it holds only for the scanner and k
 """
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from ..core.progress import SILENT, Progress
 from ..core.scan import AIR_HU, PARENCHYMA_BELOW_HU
 from ..core.volume import Volume
-from ..features.parameter_histograms import HistogramSettings, bin_maps, class_distances, parenchyma_mean
+from ..features.parameter_histograms import WINDOW, HistogramSettings, bin_maps, class_distances
 
 METHOD = "igmrf-histogram-neighbour-1"
 SLICE_SETTINGS = HistogramSettings(radii=(1,))
@@ -29,7 +30,10 @@ def parenchyma(hu: np.ndarray, lung: np.ndarray) -> np.ndarray:
 
 def soft_labels(hu: np.ndarray, lung: np.ndarray, examples: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """``exp(-D)`` normalised over the classes, at each lung pixel of one slice. Its largest is the hard label."""
-    places = bin_maps(hu, parenchyma_mean(hu[lung]), SLICE_SETTINGS)
+    aerated = (hu < PARENCHYMA_BELOW_HU).astype(float)
+    total, share = (ndimage.uniform_filter(image, WINDOW) for image in (hu * aerated, aerated))
+    # The mean of the parenchyma in each pixel's own window, as for the examples. The slice's would shift α.
+    places = bin_maps(hu, (total + 1e-6 * PARENCHYMA_BELOW_HU) / (share + 1e-6), SLICE_SETTINGS)
     return softmax(-class_distances(places, lung, examples, labels), axis=-1) * lung[..., None]
 
 

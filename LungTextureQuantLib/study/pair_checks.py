@@ -15,7 +15,7 @@ SWAPPED_FROM_RATIO = 1.05
 """Expiration over inspiration volume. The sickest lungs barely deflate, hence the margin."""
 SWAPPED_FROM_HU = 30.0
 LITTLE_CHANGE_FROM_RATIO = 0.9
-SAME_BREATH_WITHIN = 0.015
+SAME_BREATH_WITHIN = 0.03
 
 
 def check_scans(subject: Subject) -> Iterator[Finding]:
