@@ -13,7 +13,7 @@ from LungTextureQuantLib.models import subtypes
 from LungTextureQuantLib.models.model_file import BUNDLED, ModelFile, grouped
 from LungTextureQuantLib.models.network import fit_network, network_probabilities
 
-from .patches import NORMAL, PARASEPTAL, PATTERNS, USUAL_PIXEL_MM, read_patches, simulated_paraseptal, varied_features
+from .patches import NORMAL, PARASEPTAL, PATTERNS, USUAL_PIXEL_MM, at_pleura, read_patches, varied_features
 
 SEED = 0
 VARIATIONS = 30
@@ -32,8 +32,9 @@ def training_set(patches: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, n
     parts = [(patch_features(patches[chosen], USUAL_PIXEL_MM), labels[chosen], chosen)] * PLAIN_COPIES
     for _ in range(VARIATIONS):
         parts.append((varied_features(patches[chosen], labels[chosen], rng), labels[chosen], chosen))
-        some = rng.choice(normal, len(normal) // 2, replace=False)
-        parts.append((simulated_paraseptal(patches[some], rng), np.full(len(some), PARASEPTAL), some))
+        for label in (PARASEPTAL, NORMAL):
+            some = rng.choice(normal, len(normal) // 2, replace=False)
+            parts.append((at_pleura(patches[some], label == PARASEPTAL, rng), np.full(len(some), label), some))
     features, targets, sources = map(np.concatenate, zip(*parts, strict=True))
     return features, targets, sources
 

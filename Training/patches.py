@@ -46,13 +46,16 @@ def varied_features(patches: np.ndarray, labels: np.ndarray, rng: np.random.Gene
     return patch_features(varied, rng.uniform(0.58, 0.85), rng.integers(-1, 2, (len(patches), 2)))
 
 
-def simulated_paraseptal(normal_patches: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Features of normal patches given a row of small holes under a pleura. The real examples are mostly bullae."""
+def at_pleura(normal_patches: np.ndarray, holes: bool, rng: np.random.Generator) -> np.ndarray:
+    """Features of normal patches under a pleura, with a row of small holes or with a sharp kernel's dark rim.
+
+    The real paraseptal examples are mostly bullae, and that rim is what small holes are most easily confused with.
+    """
+    walled = (_with_wall(breathed(hu, np.exp(rng.uniform(-0.1, 0.6))), rng, holes) for hu in normal_patches)
     patches = [
-        rescanned(_with_wall(breathed(hu, np.exp(rng.uniform(-0.1, 0.6))), rng, holes=True), rng)
-        for hu in normal_patches
+        rescanned(hu if holes else _with_passing_vessels(hu, rng), rng, "" if holes else "sharp") for hu in walled
     ]
-    return patch_features(np.stack(patches), rng.uniform(0.58, 0.85))
+    return patch_features(np.stack(patches), rng.uniform(0.58, 0.9))
 
 
 def _varied(hu: np.ndarray, label: int, rng: np.random.Generator) -> np.ndarray:

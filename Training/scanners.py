@@ -14,17 +14,17 @@ def breathed(hu: np.ndarray, factor: float) -> np.ndarray:
     return hu + (denser - local) * (TISSUE_HU - AIR_HU)
 
 
-def rescanned(hu: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def rescanned(hu: np.ndarray, rng: np.random.Generator, kernel: str = "") -> np.ndarray:
     """Apply a random kernel, dose and error of calibration, slice by slice."""
 
     def blurred(image: np.ndarray, sigma: float) -> np.ndarray:
         return ndimage.gaussian_filter(image, sigma, axes=(-2, -1))
 
-    kernel = rng.choice(["same", "soft", "sharp"], p=[0.4, 0.3, 0.3])
+    kernel = kernel or rng.choice(["same", "soft", "sharp"], p=[0.4, 0.3, 0.3])
     if kernel == "soft":
         hu = blurred(hu, rng.uniform(0.4, 1.0))
     elif kernel == "sharp":
-        hu = hu + rng.uniform(0.3, 1.8) * (hu - blurred(hu, rng.uniform(0.8, 1.8)))
+        hu = hu + rng.uniform(0.3, 2.2) * (hu - blurred(hu, rng.uniform(0.8, 2.4)))
     if rng.random() < 0.55:
         white = rng.standard_normal(hu.shape, dtype=np.float32)
         # Filtered back-projection leaves little noise at low frequencies.
