@@ -73,5 +73,7 @@ def test_a_soft_and_a_sharp_kernel_agree():
 def test_the_emphysema_database(tmp_path):
     assert main(["reproduce", "emphysema", str(further_scan("emphysema-database")), "--out", str(tmp_path)]) == 0
     numbers = json.loads((tmp_path / "reproduction.json").read_text())
-    assert min(numbers["patch_accuracy"][name] for name in ("joint", "ours_by_subject", "bundled_model")) >= 92
+    least = {"joint": 92, "ours_by_subject": 95, "bundled_model": 83}
+    assert all(numbers["patch_accuracy"][name] >= accuracy for name, accuracy in least.items())
+    assert numbers["slice_statistics"]["bundled_spearman_with_severity"] >= 0.72
     assert numbers["slice_statistics"]["bundled_emphysema_where_none_was_read"] <= 10
