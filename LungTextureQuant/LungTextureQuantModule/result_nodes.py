@@ -103,7 +103,7 @@ def _addOverlay(name: str, item: Map, inspiration: Any) -> None:
     legend = slicer.modules.colors.logic().AddDefaultColorLegendDisplayNode(node)
     legend.SetTitleText(item.title)
     legend.SetUseColorNamesForLabels(True)
-    legend.SetSize(0.12, 0.08 + 0.05 * len(item.classes))
+    legend.SetSize(0.28, 0.1 + 0.06 * len(item.classes))
     legend.SetPosition(0.98, 0.0)
     legend.SetVisibility(False)
 

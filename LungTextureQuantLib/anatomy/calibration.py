@@ -13,6 +13,8 @@ from .sides import LEFT
 from .survey import Survey
 
 PLAUSIBLE_AIR_HU = (-1050.0, -900.0)
+BLANK_BELOW_HU = -1010.0
+"""Darker on average than air: padding, which resampling or added noise has made uneven."""
 CONTRAST_FROM_HU = 90.0
 AORTA_CORE_MM = 7.0
 
@@ -72,8 +74,9 @@ def _air(scan: Scan, survey: Survey, lungs: np.ndarray) -> tuple[float | None, f
     levels &= np.cumsum(levels) % 8 == 1
     near, far = (dilated(survey.hu[levels] > -850, in_plane, radius) for radius in (6.0, 25.0))
     outside[levels] = far & ~near & ~survey.body[levels] & ~dilated(survey.outside_field[None], in_plane, 4.0)
+    smooth = gaussian(survey.hu[levels], 3.0 / in_plane)
+    outside[levels] &= smooth > BLANK_BELOW_HU
     if outside.any():  # cushions, blankets and clothes are in this band too, and only the darker half is plain air
-        smooth = gaussian(survey.hu[levels], 3.0 / in_plane)
         outside[levels] &= smooth <= np.quantile(smooth[outside[levels]], 0.5)
     return _air_median(scan, survey, trachea), _air_median(scan, survey, outside)
 
