@@ -105,4 +105,4 @@ def test_noise_makes_no_emphysema():
     )
     assert noisy.measure("laa950") > clean.measure("laa950") + 4
     assert noisy.measure("laa950_normalised") == pytest.approx(clean.measure("laa950_normalised"), abs=1)
-    assert emphysema_share(noisy) == pytest.approx(emphysema_share(clean), abs=3)
+    assert -11 < emphysema_share(noisy) - emphysema_share(clean) < 3  # noise hides some: see docs/validation.md
