@@ -9,7 +9,7 @@ from ..core.filters import block_mean, block_repeat, dilated, eroded, gaussian
 from ..core.geometry import Box, bounding_box, widened
 from ..core.scan import AIR_HU, Scan
 from .airways import grow_airways
-from .body import AIR_BELOW_HU, unscanned
+from .body import AIR_BELOW_HU
 from .components import parts_by_size, touching
 from .dense_parts import with_dense_parts, with_ground_glass
 from .foreign_air import PURE_AIR_BELOW_HU, gut_gas, pleural_air
@@ -72,7 +72,7 @@ def segment_lungs(scan: Scan, survey: Survey, airways: np.ndarray) -> Lungs:
     lungs = np.zeros(airways.shape, np.uint8)
     lungs[fine_box] = _refine(scan, survey, fine_box, sides, aerated)
     lungs[airways] = 0
-    lungs *= ~unscanned(scan.hu.array)
+    lungs *= ~survey.unscanned_pixels
     return Lungs(lungs, float(np.count_nonzero(pleural) * survey.factors.prod() * scan.hu.geometry.voxel_ml))
 
 

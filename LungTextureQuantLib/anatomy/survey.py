@@ -25,6 +25,7 @@ class Survey:
         factors: Voxels of the scan in one block, along each axis.
         spacing_mm: Of the blocks, for filters: slices that are not contiguous count as far apart.
         outside_field: One slice; true where nothing was scanned.
+        unscanned_pixels: The same on the scan's own pixels.
         midline: Column of the body's middle.
     """
 
@@ -32,6 +33,7 @@ class Survey:
     factors: np.ndarray
     spacing_mm: np.ndarray
     outside_field: np.ndarray
+    unscanned_pixels: np.ndarray
     body: np.ndarray
     trachea: np.ndarray
     midline: float
@@ -59,10 +61,11 @@ def survey_scan(scan: Scan) -> Survey:
     factors = np.maximum(np.floor(COARSE_MM / spacing + 0.4), 1).astype(int)
     spacing = spacing * factors
     hu = gaussian(block_mean(scan.hu.array, factors), 0.6 / spacing)
-    outside_field = block_mean(unscanned(scan.hu.array)[None], (1, *factors[1:]))[0] > 0.5
+    unscanned_pixels = unscanned(scan.hu.array)
+    outside_field = block_mean(unscanned_pixels[None], (1, *factors[1:]))[0] > 0.5
     body = body_outline(hu, spacing, outside_field)
     if not body.any():
         raise no_lungs(scan)
     midline = float(centre_of(body)[2])
     trachea = find_trachea(hu, body, spacing, midline, in_plane=not scan.is_contiguous)
-    return Survey(hu, factors, spacing, outside_field, body, trachea, midline)
+    return Survey(hu, factors, spacing, outside_field, unscanned_pixels, body, trachea, midline)

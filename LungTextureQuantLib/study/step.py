@@ -69,8 +69,9 @@ class Context:
         )
         return Regions(zones, lobes.volume if lobes else zones.with_array(np.zeros(zones.array.shape, np.uint8)))
 
-    def calibration(self, role: str = INSPIRATION) -> Calibration:
-        return Calibration(**self.results.facts[named_for(role, "calibration")])
+    def calibrated_hu(self) -> Volume:
+        """The box's HU with air at -1000. It is not kept, as it would add to the peak memory of later steps."""
+        return self.hu.with_array(Calibration(**self.results.facts["calibration"]).applied(self.hu.array))
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import pytest
 from scipy import ndimage
 
 import LungTextureQuantLib as ltq
+from LungTextureQuantLib.anatomy.calibration import Calibration
 from LungTextureQuantLib.core.filters import block_mean, dilated, eroded, gaussian
 from LungTextureQuantLib.io.scans import load_scan
 from Testing.support.data import shared
@@ -112,6 +113,8 @@ def test_contrast(chest):
     results, sides = chest.analyze(chest.hu + 200 * gaussian(dilated(blood, chest.spacing, 1.5), 0.5))
     chest.assert_sides(sides)
     assert "contrast" in codes_of(results)
+    plain, enhanced = (Calibration(**each.facts["calibration"]) for each in (chest.results, results))
+    assert (plain.blood_hu, enhanced.blood_hu) == (plain.aorta_hu, 50)
 
 
 def test_an_expiration_given_as_an_inspiration(chest):

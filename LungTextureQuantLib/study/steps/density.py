@@ -10,7 +10,7 @@ from ..step import Context, Step
 
 def run(context: Context, progress: Progress) -> Outputs:
     hu = context.hu.array
-    normalised = density.normalised(context.calibration().applied(hu), context.spacing_mm)
+    normalised = density.normalised(context.calibrated_hu().array, context.spacing_mm)
     outputs = Outputs(measures=by_region(context.regions, hu, density.densitometry))
     outputs.measures += by_region(context.regions, normalised, density.normalised_densitometry)
     if len(hu) > 2 and not {"lungs-cut-off", "one-lung"} & {finding.code for finding in context.results.findings}:

@@ -4,7 +4,6 @@ from dataclasses import asdict
 
 import numpy as np
 
-from ...anatomy.body import unscanned
 from ...anatomy.calibration import calibrate
 from ...anatomy.given_lungs import given_lungs, misplaced_share
 from ...anatomy.lungs import Lungs, segment_airways, segment_lungs
@@ -75,7 +74,7 @@ def _anatomy(subject: Subject, role: str, progress: Progress) -> Outputs:
     progress(0.8)
     calibration = calibrate(scan, survey, lungs.sides)
     outputs.facts[named_for(role, "calibration")] = asdict(calibration)
-    outputs.findings += scan_findings(role, scan, lungs, airways, unscanned(scan.hu.array), calibration)
+    outputs.findings += scan_findings(role, scan, lungs, airways, survey.unscanned_pixels, calibration)
     zones = zone_map(lungs.sides, filter_spacing(scan))
     arrays = {"lungs": lungs.sides, "regions": zones}
     arrays |= {"airways": airways.view(np.uint8)} if role == INSPIRATION else {}

@@ -16,7 +16,7 @@ def run(context: Context, progress: Progress) -> Outputs:
     if model.method == paper_subtypes.METHOD:
         probabilities, grades = paper_subtypes.paper_probabilities(model.arrays, hu, context.lung, progress), None
     else:
-        calibrated, part = hu.with_array(context.calibration().applied(hu.array)), progress.part(0, 0.85)
+        calibrated, part = context.calibrated_hu(), progress.part(0, 0.85)
         probabilities, grades = subtype_probabilities(model, calibrated, context.lung, context.spacing_mm, part)
     labels = most_probable(probabilities, hu.with_array(context.lung))
     outputs = Outputs(measures=class_shares(context.regions, labels, "rca", model.classes))

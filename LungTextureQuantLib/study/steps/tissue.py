@@ -10,7 +10,7 @@ from ..step import Context, Step
 
 def run(context: Context, progress: Progress) -> Outputs:
     model, hu = context.subject.models["tissue"], context.hu
-    calibrated = hu.with_array(context.calibration().applied(hu.array))
+    calibrated = context.calibrated_hu()
     in_plane = not context.scan.is_contiguous
     posteriors = tissue_probabilities(model, calibrated, context.lung, in_plane, progress.part(0.15, 0.85))
     labels = most_probable(posteriors, hu.with_array(context.lung))
