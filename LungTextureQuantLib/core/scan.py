@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from .checks import Concern
 from .geometry import Geometry
 from .volume import Volume
 
@@ -48,6 +49,7 @@ class Scan:
         stored_grid: The same grid in the axis order of the user's file, in which label maps are handed back.
         header_grid: What the file claimed, if the user has corrected its spacing.
         role: ``inspiration`` or ``expiration``, for messages.
+        concerns: What reading found, such as missing slices. The analysis stops for them, or reports them.
     """
 
     hu: Volume
@@ -56,6 +58,7 @@ class Scan:
     identity: Identity = Identity()
     header_grid: Geometry | None = None
     role: str = INSPIRATION
+    concerns: tuple[Concern, ...] = ()
 
     @property
     def is_contiguous(self) -> bool:

@@ -12,7 +12,7 @@ from ...anatomy.orientation import wrong_orientation
 from ...anatomy.regions import ZONES, Regions, zone_map
 from ...anatomy.sides import LEFT, RIGHT
 from ...anatomy.survey import filter_spacing, survey_scan
-from ...core.checks import implausible
+from ...core.checks import implausible, judge_concerns
 from ...core.outputs import LabelClass, Map, Measure, Outputs
 from ...core.palette import CYAN, FOREST, INDIGO, OLIVE, ORANGE, PURPLE, ROSE, SAND, SKY_BLUE, TEAL, WINE, YELLOW
 from ...core.progress import Progress
@@ -56,6 +56,7 @@ def run(context: Context, progress: Progress) -> Outputs:
 
 def _anatomy(subject: Subject, role: str, progress: Progress) -> Outputs:
     scan, outputs = subject.scans[role], Outputs()
+    outputs.findings += judge_concerns(scan.concerns, role, subject.accept)
     survey = survey_scan(scan)
     progress(0.25)
     airways = segment_airways(scan, survey)
@@ -96,7 +97,8 @@ def _anatomy(subject: Subject, role: str, progress: Progress) -> Outputs:
 def _settings(subject: Subject) -> object:
     """Ids and dates stay out of fingerprints, so what the checks make of them stands in their place."""
     header_findings = list(check_scans(subject)) if EXPIRATION in subject.scans else []
-    return subject.masks, subject.mask_labels, sorted(subject.accept), header_findings
+    concerns = [scan.concerns for scan in subject.scans.values()]
+    return subject.masks, subject.mask_labels, sorted(subject.accept), header_findings, concerns
 
 
 STEP = Step("lungs", "Finding the lungs", run, cost=12, needs=(), settings=_settings)
