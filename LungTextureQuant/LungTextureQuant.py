@@ -8,7 +8,7 @@ from typing import Any
 import qt
 import slicer
 from LungTextureQuantModule import HOME
-from LungTextureQuantModule.guard import guard
+from LungTextureQuantModule.scene.scene_observer import sceneObserver
 from slicer.ScriptedLoadableModule import (
     ScriptedLoadableModule,
     ScriptedLoadableModuleTest,
@@ -40,7 +40,8 @@ class LungTextureQuant(ScriptedLoadableModule):
             "The bundled models were fitted on data of the Chest Imaging Platform (Brigham and Women's Hospital) "
             "and of LIDC-IDRI (The Cancer Imaging Archive)."
         )
-        slicer.app.connect("startupCompleted()", lambda: guard())  # a saved scene may be opened without the panel
+        # A saved scene may be opened without the panel.
+        slicer.app.connect("startupCompleted()", lambda: sceneObserver())
 
 
 class LungTextureQuantWidget(ScriptedLoadableModuleWidget):

@@ -19,8 +19,8 @@ BAD_INPUT = 2
 def fromSlicer(arguments: list[str]) -> int:
     """Hand over to a child process, in which the command line's signals and workers behave as they do anywhere."""
     sys.path += [str(HOME), str(HOME / "LungTextureQuant")]
+    from LungTextureQuantModule.jobs.packages import missingPackages
     from LungTextureQuantModule.logic import LungTextureQuantLogic
-    from LungTextureQuantModule.packages import missingPackages
 
     from LungTextureQuantLib import LungTextureQuantError
 

@@ -5,7 +5,7 @@ from Testing.support.data import CHECKOUT
 
 LAYERS = ["core", "io", "anatomy", "motion", "features", "models", "report", "study"]
 LAYERS += ["cohort", "training", "research", "cli"]
-NEVER = {"slicer", "qt", "vtk", "ctk", "skimage", "itk", "pickle", "Testing", "Training"}
+NEVER = {"slicer", "qt", "vtk", "ctk", "skimage", "itk", "pickle", "Testing", "tools"}
 
 
 def imports_of(path):

@@ -11,20 +11,21 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 from LungTextureQuantLib import Results
 from LungTextureQuantLib.core.scan import EXPIRATION
 
-from . import charts, views
-from .analysis import analysing
-from .case import Case, Store, requireReadableScene
-from .guard import guard
-from .handing_on import DICOM_FORMATS, batching, exporting, whyNoDicom
-from .job import Job, Work
-from .loading import loadingDemo, openingCase
-from .maps import mapChoices, mapNode
-from .models import addModel, dropModel, modelsInUse, saveModel, useModel
-from .packages import FOR_DICOM, installing, missingPackages, requirePackages
-from .packed import resultsFolder
-from .staleness import staleSteps
-from .surfaces import surfacing
-from .teaching import training
+from .display import charts, views
+from .display.maps import mapChoices, mapNode
+from .display.surfaces import buildSurfaces
+from .jobs.analysis import analyzeScans
+from .jobs.batch import runBatch
+from .jobs.export import DICOM_FORMATS, exportResults, whyNoDicom
+from .jobs.job import Job, Work
+from .jobs.loading import loadDemo, openCase
+from .jobs.packages import FOR_DICOM, installPackages, missingPackages, requirePackages
+from .jobs.training import trainModel
+from .scene.case import Case, Store, requireReadableScene
+from .scene.embedded_files import resultsFolder
+from .scene.models import addModel, dropModel, modelsInUse, saveModel, useModel
+from .scene.scene_observer import sceneObserver
+from .scene.staleness import staleSteps
 
 FilePath = str | os.PathLike[str]
 
@@ -34,7 +35,7 @@ class LungTextureQuantLogic(ScriptedLoadableModuleLogic):
 
     def __init__(self) -> None:
         super().__init__()
-        guard()
+        sceneObserver()
 
     @property
     def settings(self) -> Store:
@@ -45,11 +46,11 @@ class LungTextureQuantLogic(ScriptedLoadableModuleLogic):
     def installPackages(self, extra: Sequence[str] = ()) -> None:
         """Download what is missing, without asking."""
         if missing := missingPackages(extra):
-            Job(partial(installing, requirements=missing)).wait()
+            Job(partial(installPackages, requirements=missing)).wait()
 
     def loadDemo(self, spacing_mm: Sequence[float] | None = None) -> tuple[Any, Any]:
         """Generate a phantom, and return its inspiration and expiration."""
-        case = self._wait(partial(loadingDemo, spacing_mm=spacing_mm))
+        case = self._wait(partial(loadDemo, spacing_mm=spacing_mm))
         return case.scan, case.chosen(EXPIRATION)
 
     def analyze(self, inspirationNode: Any, expirationNode: Any = None, **keywords: Any) -> Results:
@@ -65,7 +66,7 @@ class LungTextureQuantLogic(ScriptedLoadableModuleLogic):
                 keywords = {"mask": case.chosen("mask"), "mask_labels": case.get("mask_labels")} | keywords
             if expirationNode is case.chosen(EXPIRATION) and expirationNode is not None:
                 keywords.setdefault("expiration_mask", case.chosen("expiration_mask"))
-        work = partial(analysing, scan=inspirationNode, expiration=expirationNode, **keywords)
+        work = partial(analyzeScans, scan=inspirationNode, expiration=expirationNode, **keywords)
         case = self._wait(work, inspirationNode, expirationNode)
         views.showBest(case, self.settings)
         return self.results(case.scan)
@@ -107,7 +108,7 @@ class LungTextureQuantLogic(ScriptedLoadableModuleLogic):
 
     def showIn3D(self, scan: Any, name: str, part: str | None = None) -> list[Any]:
         """Returns a model node for each class of a label map."""
-        return self._wait(partial(surfacing, case=Case.of(scan), name=name, part=part), scan)
+        return self._wait(partial(buildSurfaces, case=Case.of(scan), name=name, part=part), scan)
 
     def histogram(self, scan: Any) -> Any:
         """Returns the chart's node."""
@@ -122,11 +123,11 @@ class LungTextureQuantLogic(ScriptedLoadableModuleLogic):
         formats = formats.split(",") if isinstance(formats, str) else formats
         if set(formats) & set(DICOM_FORMATS) and not whyNoDicom(Case.of(scan)):
             requirePackages(FOR_DICOM)
-        return self._wait(partial(exporting, case=Case.of(scan), out=out, formats=formats), scan)
+        return self._wait(partial(exportResults, case=Case.of(scan), out=out, formats=formats), scan)
 
     def train(self, kind: str, regions: Mapping[Any, Any], name: str) -> Any:
         """Train a ``tissue`` or ``subtypes`` model on a segmentation for each scan. Returns the model's node."""
-        return self._wait(partial(training, kind=kind, regions=regions, name=name), *regions)
+        return self._wait(partial(trainModel, kind=kind, regions=regions, name=name), *regions)
 
     def loadModel(self, path: FilePath) -> Any:
         """Bring a model into the scene and into use, in place of any other of its kind. Returns its node."""
@@ -144,11 +145,11 @@ class LungTextureQuantLogic(ScriptedLoadableModuleLogic):
     def batch(self, table: FilePath, out: FilePath, **keywords: Any) -> dict[str, Any]:
         """Returns ``analysed``, ``reused`` and ``failures``. The keywords are those of the library's ``run_batch``."""
         keywords.setdefault("models", modelsInUse(self.settings))
-        return self._wait(partial(batching, table=table, out=out, **keywords))
+        return self._wait(partial(runBatch, table=table, out=out, **keywords))
 
     def openCase(self, table: FilePath, out: FilePath, name: str) -> Any:
         """Load one case of a batch with its results, and return its inspiration."""
-        case = self._wait(partial(openingCase, table=table, out=out, name=name))
+        case = self._wait(partial(openCase, table=table, out=out, name=name))
         views.showBest(case, self.settings)
         return case.scan
 

@@ -7,7 +7,7 @@ import numpy as np
 import slicer
 
 from .logic import LungTextureQuantLogic
-from .placement import ijkToRas
+from .nodes.placement import ijkToRas
 
 SPACING_MM = (2.0, 1.2, 1.2)
 EMPHYSEMA_RAS, TRAPPING_RAS = (55.0, 0.0, 35.0), (-62.0, -15.0, -15.0)

@@ -83,7 +83,7 @@ def test_a_pattern_model_waits_to_be_loaded_and_its_many_classes_get_a_short_leg
 
 
 def test_scores_and_factors_are_mapped_in_place_and_kept_in_the_scene(session, small, tmp_path):
-    from LungTextureQuantModule.colours import RAMP
+    from LungTextureQuantModule.display.colours import RAMP
 
     from Testing.module.session import hue
 

@@ -27,8 +27,8 @@ def seen(colour, vision):
 
 @pytest.mark.parametrize("vision", VISION)
 def test_classes_stay_apart_and_the_ramp_keeps_its_order(module, vision):
-    from LungTextureQuantModule.colours import RAMP, rgb
-    from LungTextureQuantModule.views import OPACITY
+    from LungTextureQuantModule.display.colours import RAMP, rgb
+    from LungTextureQuantModule.display.views import OPACITY
 
     from LungTextureQuantLib.models.model_file import ModelFile
     from LungTextureQuantLib.study.steps import lungs, prm

@@ -14,7 +14,7 @@ MIRROR, SPINE, HEART = np.array([-1, 1, 1]), (0, 52, 0), (10, -25, -30)
 
 def value_at(node, point_lps):
     import slicer
-    from LungTextureQuantModule.placement import ijkToRas
+    from LungTextureQuantModule.nodes.placement import ijkToRas
 
     i, j, k, _ = np.rint(np.linalg.solve(ijkToRas(node), [*np.multiply(point_lps, [-1, -1, 1]), 1])).astype(int)
     return slicer.util.arrayFromVolume(node)[k, j, i]

@@ -33,7 +33,7 @@ def test_a_scene_of_format_1_shows_its_results_and_can_be_analysed_again(session
 
 def test_a_scene_of_a_later_format_gets_a_message_and_is_left_as_it_is(session, small, tmp_path):
     import slicer
-    from LungTextureQuantModule.case import FORMAT, FORMAT_VERSION
+    from LungTextureQuantModule.scene.case import FORMAT, FORMAT_VERSION
 
     def stored():
         nodes = slicer.util.getNodesByClass("vtkMRMLScriptedModuleNode")

@@ -165,7 +165,7 @@ def test_a_series_with_slices_missing_from_the_lungs_is_refused(session, small, 
 def test_missing_packages_are_installed_only_after_asking(session, small, monkeypatch, tmp_path, answer):
     """With the real pip, from a folder of wheels into a folder of its own."""
     import slicer
-    from LungTextureQuantModule import packages
+    from LungTextureQuantModule.jobs import packages
 
     (tmp_path / "Resources").mkdir()
     (tmp_path / "Resources" / "requirements.txt").write_text("numpy>=99\nltq-sample>=1\n")

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slicer
 
 
 def test_each_error_that_the_panel_can_meet_names_a_way_out_in_slicer(module, small):
-    from LungTextureQuantModule.wording import forPanel
+    from LungTextureQuantModule.panel.wording import forPanel
 
     scan, lungs = small.inspiration, small.lungs
     raised, unplaced = scan.with_array(scan.array + 1024), sitk.GetImageFromArray(scan.array)

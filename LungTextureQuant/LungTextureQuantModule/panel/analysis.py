@@ -8,11 +8,11 @@ import qt
 
 from LungTextureQuantLib.study.option import Option
 
-from ..job import Job, Stages, Task
-from ..models import digestInUse
-from ..staleness import ranSteps
-from ..wording import stepTitle
+from ..jobs.job import Job, Stages, Task
+from ..scene.models import digestInUse
+from ..scene.staleness import ranSteps
 from .section import Section, allow, folded, label, offer, put, say
+from .wording import stepTitle
 
 if TYPE_CHECKING:
     from .panel import Panel

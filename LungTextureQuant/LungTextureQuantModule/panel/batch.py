@@ -10,13 +10,13 @@ import slicer
 from LungTextureQuantLib import LungTextureQuantError
 from LungTextureQuantLib.cohort.cohort_table import read_cohort_table
 
-from ..handing_on import batching
-from ..job import Work
-from ..loading import openingCase
-from ..models import modelsInUse
-from ..packages import FOR_XLSX, missingPackages
-from ..wording import inTable
+from ..jobs.batch import runBatch
+from ..jobs.job import Work
+from ..jobs.loading import openCase
+from ..jobs.packages import FOR_XLSX, missingPackages
+from ..scene.models import modelsInUse
 from .section import Section, allow, label, offer, openFile, put, row, say
+from .wording import inTable
 
 if TYPE_CHECKING:
     from .panel import Panel
@@ -88,12 +88,12 @@ class BatchSection(Section):
         self.panel.run(self._opening(), self.panel.show)
 
     def _opening(self) -> Work:
-        return partial(openingCase, table=self._table(), out=self._out(), name=self.caseBox.currentData)
+        return partial(openCase, table=self._table(), out=self._out(), name=self.caseBox.currentData)
 
     def _run(self, then: Any, **keywords: Any) -> None:
         keywords |= {"models": modelsInUse(self.settings), "options": self.settings.get("options")}
         keywords["workers"] = self.settings.get("batch_workers") or None
-        self.panel.run(partial(batching, table=self._table(), out=self._out(), **keywords), then)
+        self.panel.run(partial(runBatch, table=self._table(), out=self._out(), **keywords), then)
 
     def _summarise(self, outcome: dict[str, Any]) -> str:
         counts = "{analysed} analysed, {reused} finished earlier".format(**outcome)

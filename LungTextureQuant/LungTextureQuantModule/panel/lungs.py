@@ -3,11 +3,11 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ..case import MASKS
-from ..guard import hasMoved
-from ..segmentations import MASK_CLASSES, checkMask, isAutomatic
-from ..staleness import registrationOver
-from ..views import MOVED, openSegmentEditor
+from ..display.views import MOVED, openSegmentEditor
+from ..nodes.segmentations import MASK_CLASSES, checkMask, isAutomatic
+from ..scene.case import MASKS
+from ..scene.scene_observer import hasMoved
+from ..scene.staleness import registrationOver
 from .section import Section, allow, label, offer, row, say, select
 
 if TYPE_CHECKING:

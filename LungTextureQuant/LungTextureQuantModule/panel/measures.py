@@ -2,9 +2,9 @@
 
 import qt
 
-from ..maps import stepOf
-from ..wording import measureTitle, spelt, stepTitle
+from ..display.maps import stepOf
 from .section import NO_RESULTS, Section, allow, offer
+from .wording import measureTitle, spelt, stepTitle
 
 DECIMALS = {"mL": 0, "HU": 0, "g": 0, "%": 1}
 

@@ -10,15 +10,14 @@ import vtk
 
 from LungTextureQuantLib import Cancelled, LungTextureQuantError
 
-from .. import views
-from ..analysis import analysing, panelKeywords
-from ..case import CASE_NODES, Case, whyUnreadable
-from ..guard import sliceViews
-from ..job import Job, Work
+from ..display import views
+from ..jobs.analysis import analyzeScans, panelKeywords
+from ..jobs.job import Job, Work
+from ..jobs.packages import installPackages, missingPackages
 from ..logic import LungTextureQuantLogic
-from ..packages import installing, missingPackages
-from ..staleness import staleSteps
-from ..wording import overrulable
+from ..scene.case import CASE_NODES, Case, whyUnreadable
+from ..scene.scene_observer import sliceViews
+from ..scene.staleness import staleSteps
 from .analysis import AnalysisSection
 from .batch import BatchSection
 from .lungs import LungsSection
@@ -28,6 +27,7 @@ from .scans import ScansSection
 from .section import Section, label, say
 from .status import Status
 from .teach import TeachSection
+from .wording import overrulable
 
 SHOWN_FIRST = "subtypes"
 """The step whose map is shown when all have run."""
@@ -169,7 +169,7 @@ class Panel:
             self.missing = missingPackages()
             then()
 
-        self._start(partial(installing, requirements=requirements), goOn, (), self.status.fail)
+        self._start(partial(installPackages, requirements=requirements), goOn, (), self.status.fail)
 
     def analyze(self, step: str | None = None, **changes: Any) -> None:
         """All steps, or one, on the chosen scans. The user may have turned to another patient when it ends."""
@@ -193,7 +193,7 @@ class Panel:
             else:
                 self.status.fail(error, log)
 
-        self.run(partial(analysing, scan=scan, **keywords), show, (scan, keywords["expiration"]), otherwise=fail)
+        self.run(partial(analyzeScans, scan=scan, **keywords), show, (scan, keywords["expiration"]), otherwise=fail)
 
     def show(self, case: Case, step: str | None = None) -> None:
         """Make a case the chosen one, and show a step's map. The views wait while the user works in another module."""

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
-from .. import views
-from ..case import REGISTERED, TRANSFORM
-from ..guard import hasMoved
-from ..wording import forPanel
+from ..display import views
+from ..scene.case import REGISTERED, TRANSFORM
+from ..scene.scene_observer import hasMoved
 from .section import Section, allow, label, row, say
+from .wording import forPanel
 
 if TYPE_CHECKING:
     from .panel import Panel

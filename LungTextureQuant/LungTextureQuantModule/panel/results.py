@@ -10,19 +10,19 @@ import slicer
 
 from LungTextureQuantLib import LungTextureQuantError
 
-from .. import charts, views
-from ..case import Case
-from ..guard import hasMoved
-from ..handing_on import DICOM_FORMATS, exporting, whyNoDicom
-from ..lung_window import WINDOWED
-from ..maps import mapChoices, stepOf
-from ..packages import FOR_DICOM
-from ..packed import resultsFolder
-from ..point import PointPicker
-from ..surfaces import surfacing
-from ..wording import forPanel, stepTitle
+from ..display import charts, views
+from ..display.lung_window import WINDOWED
+from ..display.maps import mapChoices, stepOf
+from ..display.point_picker import PointPicker
+from ..display.surfaces import buildSurfaces
+from ..jobs.export import DICOM_FORMATS, exportResults, whyNoDicom
+from ..jobs.packages import FOR_DICOM
+from ..scene.case import Case
+from ..scene.embedded_files import resultsFolder
+from ..scene.scene_observer import hasMoved
 from .measures import MeasuresTable
 from .section import NO_RESULTS, Section, allow, label, offer, openFile, put, row, say
+from .wording import forPanel, stepTitle
 
 if TYPE_CHECKING:
     from .panel import Panel
@@ -128,7 +128,7 @@ class ResultsSection(Section):
 
     def onThreeD(self) -> None:
         name, part = views.shownMap(self.case)
-        self._run(surfacing, name=name, part=part)
+        self._run(buildSurfaces, name=name, part=part)
 
     def onHistogram(self) -> None:
         self._showScan()
@@ -148,7 +148,7 @@ class ResultsSection(Section):
         parent = qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), "Export into a new folder within")
         if parent:
             out = next(path for n in count(1) if not (path := Path(parent) / f"LungTextureQuant {n}").exists())
-            work = partial(exporting, case=self.case, out=out, formats=self._formats())
+            work = partial(exportResults, case=self.case, out=out, formats=self._formats())
             extra = FOR_DICOM if self._formats() == list(DICOM_FORMATS) else ()
             self.panel.run(work, lambda path: f"Exported to {path}", [self.case.scan], extra)
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import slicer
 
-from ..case import CASE_VALUES, MASKS, NAME, Case
-from ..headers import firstFrame
-from ..loading import loadingDemo
+from ..jobs.loading import loadDemo
+from ..nodes.dicom_headers import firstFrame
+from ..scene.case import CASE_VALUES, MASKS, NAME, Case
 from .section import Section, allow, folded, label, put, row, say, select
 
 if TYPE_CHECKING:
@@ -109,7 +109,7 @@ class ScansSection(Section):
             self.panel.show(case)
             return "The phantom pair is loaded. Press Analyze."
 
-        self.panel.run(loadingDemo, choose)
+        self.panel.run(loadDemo, choose)
 
     def _set(self, name: str, value: Any) -> None:
         self.case.set(name, value)

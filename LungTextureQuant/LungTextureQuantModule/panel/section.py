@@ -7,7 +7,7 @@ import ctk  # type: ignore[import-not-found]
 import qt
 import slicer
 
-from ..case import NAME, Case, Store
+from ..scene.case import NAME, Case, Store
 
 if TYPE_CHECKING:
     from .panel import Panel

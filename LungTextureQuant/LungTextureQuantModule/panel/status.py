@@ -7,9 +7,9 @@ import qt
 
 from LungTextureQuantLib import Cancelled, LungTextureQuantError
 
-from ..staleness import inputStamps
-from ..wording import forPanel
+from ..scene.staleness import inputStamps
 from .section import Section, allow, label, row, say
+from .wording import forPanel
 
 if TYPE_CHECKING:
     from .panel import Panel

@@ -10,11 +10,11 @@ import slicer
 
 from LungTextureQuantLib import LungTextureQuantError
 
-from ..models import about, modelsInUse, saveModel, useModel
-from ..segmentations import checkMask
-from ..stamps import paintedNames, segmentsOf
-from ..teaching import KINDS, PAGE, paintedScans, regionsOf, training
-from ..views import openSegmentEditor
+from ..display.views import openSegmentEditor
+from ..jobs.training import KINDS, PAGE, paintedScans, regionsOf, trainModel
+from ..nodes.node_digests import paintedNames, segmentsOf
+from ..nodes.segmentations import checkMask
+from ..scene.models import about, modelsInUse, saveModel, useModel
 from .section import Section, allow, label, offer, openFile, put, row, say, select
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ class TeachSection(Section):
 
     def onTrain(self) -> None:
         regions = paintedScans(self.kind)
-        work = partial(training, kind=self.kind, regions=regions, name=self._name())
+        work = partial(trainModel, kind=self.kind, regions=regions, name=self._name())
         self.panel.run(work, lambda node: self.settings.choose("trained", node), list(regions))
 
     def onPage(self) -> None:

@@ -21,8 +21,8 @@ import slicer
 
 from LungTextureQuantLib import Cancelled, LungTextureQuantError
 
-from . import HOME
-from .folders import newFolder
+from .. import HOME
+from ..scene.temporary_folders import newFolder
 
 WORKER = "LungTextureQuantLib.cli.worker"
 JOB_FILE = "job.json"

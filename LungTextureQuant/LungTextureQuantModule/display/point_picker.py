@@ -5,8 +5,8 @@ from typing import Any
 
 import slicer
 
-from .case import Case
-from .guard import guard
+from ..scene.case import Case
+from ..scene.scene_observer import sceneObserver
 
 POINT = "point"
 
@@ -23,7 +23,7 @@ class PointPicker:
         node.CreateDefaultDisplayNodes()
         node.GetDisplayNode().SetPointLabelsVisibility(False)
         node.SetMaximumNumberOfControlPoints(1)
-        guard().enforce()
+        sceneObserver().enforce()
 
         def tell(*_: Any) -> None:
             if node.GetNumberOfDefinedControlPoints():

@@ -6,9 +6,9 @@ import slicer
 
 from LungTextureQuantLib import LungTextureQuantError
 
-from .case import NAME, OURS, REGISTERED, SOURCE, TRANSFORM, Case, Store, removeNode
+from ..scene.case import NAME, OURS, REGISTERED, SOURCE, TRANSFORM, Case, Store, removeNode
+from ..scene.scene_observer import hasMoved, sceneObserver, sliceViews
 from .colours import showClasses
-from .guard import guard, hasMoved, sliceViews
 from .lung_window import WINDOWED, addWindowed, setWindow, shownAs
 from .maps import mapChoices, mapNode, stepOf
 
@@ -147,4 +147,4 @@ def _showOnly(segmentation: Any) -> None:
     for node in slicer.util.getNodesByClass("vtkMRMLSegmentationNode"):
         if node.GetAttribute(OURS):
             node.GetDisplayNode().SetVisibility(node is segmentation)
-    guard().enforce()
+    sceneObserver().enforce()

@@ -8,12 +8,12 @@ from LungTextureQuantLib import Geometry, LungTextureQuantError, Volume
 from LungTextureQuantLib.core.geometry import bounding_box
 from LungTextureQuantLib.models.phenotypes import SCORE_LIMITS, SCORE_UNIT
 
-from .case import REGISTERED, Case
+from ..nodes.volumes import fillNode
+from ..panel.wording import stepTitle
+from ..scene.case import REGISTERED, Case
+from ..scene.embedded_files import readMap, resultsFolder
+from ..scene.result_nodes import addLabelMap, isOverlay
 from .colours import addLegend, fitLegend, rampColours
-from .packed import readMap, resultsFolder
-from .result_nodes import addLabelMap, isOverlay
-from .volumes import fillNode
-from .wording import stepTitle
 
 FINEST_MM = 1.5
 """A coarser map is cut to the lungs' outline at this resolution."""

@@ -1,4 +1,4 @@
-"""Work that writes to a user's folder: export, and a batch."""
+"""Exporting a case's results to a user's folder."""
 
 import os
 import shutil
@@ -9,12 +9,11 @@ from typing import Any
 from LungTextureQuantLib import LungTextureQuantError
 from LungTextureQuantLib.io.whole_folder import check_destination, saving
 
-from .case import Case
-from .headers import dicomFiles, firstFrame
+from ..nodes.dicom_headers import dicomFiles, firstFrame
+from ..scene.case import Case
+from ..scene.embedded_files import resultsFolder
 from .job import Stages, Task
-from .models import modelFiles
 from .packages import versionOf
-from .packed import resultsFolder
 
 DICOM_FORMATS = ("seg", "sr")
 
@@ -27,7 +26,7 @@ def whyNoDicom(case: Case) -> str:
     return ""
 
 
-def exporting(folder: Path, case: Case, out: str | os.PathLike[str], formats: Sequence[str] = ()) -> Stages[Path]:
+def exportResults(folder: Path, case: Case, out: str | os.PathLike[str], formats: Sequence[str] = ()) -> Stages[Path]:
     """Into a new folder. With no formats it is a results folder, as the command line writes it."""
     check_destination(out, lambda _: set(), overwrite=False)
     yield "Exporting"
@@ -44,16 +43,3 @@ def exporting(folder: Path, case: Case, out: str | os.PathLike[str], formats: Se
             shutil.copyfile(file, fresh / file.name)
             yield "Exporting"
     return Path(out)
-
-
-def batching(
-    folder: Path,
-    table: str | os.PathLike[str],
-    out: str | os.PathLike[str],
-    models: Sequence[Any] = (),
-    **keywords: Any,
-) -> Stages[dict[str, Any]]:
-    """Cancelling keeps the cases that are finished, and the same call goes on from there."""
-    yield "Starting the batch"
-    arguments = {"table": Path(table).absolute(), "out": Path(out).absolute(), "models": modelFiles(models, folder)}
-    return (yield Task("batch", arguments | keywords, tidiesUp=True))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from LungTextureQuantLib import LungTextureQuantError
 
-from . import HOME
+from .. import HOME
 from .job import Command, Stages
 
 SLICERS_OWN = ("numpy", "scipy", "SimpleITK", "pydicom", "pillow", "packaging", "pyparsing", "six", "vtk")
@@ -30,7 +30,7 @@ def requirePackages(extra: Sequence[str] = ()) -> None:
         )
 
 
-def installing(folder: Path, requirements: Sequence[str]) -> Stages[None]:
+def installPackages(folder: Path, requirements: Sequence[str]) -> Stages[None]:
     """Install wheels, holding Slicer's own packages at their versions."""
     constraints = folder / "constraints.txt"
     pins = [f"{name}=={version}\n" for name in SLICERS_OWN if (version := versionOf(name))]

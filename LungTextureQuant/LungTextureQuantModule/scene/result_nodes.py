@@ -15,20 +15,20 @@ from LungTextureQuantLib.core.outputs import LabelClass
 from LungTextureQuantLib.core.scan import INSPIRATION
 from LungTextureQuantLib.study.results_archive import ARCHIVE_FILE, RESULTS
 
+from ..display.colours import colourClasses
+from ..display.lung_window import LUNG_WINDOW, setWindow
+from ..jobs.job import Stages
+from ..nodes.node_digests import digestOf
+from ..nodes.segmentations import AUTOMATIC, fillSegmentation, isAutomatic, newSegmentation
+from ..nodes.volumes import fillNode
 from .case import MASKS, REGISTERED, TRANSFORM, Case, removeNode
-from .colours import colourClasses
-from .job import Stages
-from .lung_window import LUNG_WINDOW, setWindow
-from .packed import ARCHIVE, pack, readMap
-from .segmentations import AUTOMATIC, fillSegmentation, isAutomatic, newSegmentation
+from .embedded_files import ARCHIVE, embed, readMap
 from .staleness import registrationOver
-from .stamps import stampOf
-from .volumes import fillNode
 
 TABLE = "measures"
 
 
-class Arrival:
+class PendingResults:
     """Results on their way from a worker's folder into the scene: read in stages, then put there in one go."""
 
     def __init__(self, folder: Path, summary: dict[str, Any]) -> None:
@@ -63,7 +63,7 @@ class Arrival:
             classes += [item._replace(value=item.value + 2) for item in own]
             classes = [item for item in classes if (labels.array == item.value).any()]
         fillSegmentation(node, labels, classes)
-        node.SetAttribute(AUTOMATIC, json.dumps(stampOf(node, ignoring)) if wasAutomatic else None)
+        node.SetAttribute(AUTOMATIC, json.dumps(digestOf(node, ignoring)) if wasAutomatic else None)
         case.choose(key, node)
         case.choose(f"{key}_scan", scan)
         case.set(key, made)
@@ -92,7 +92,7 @@ class Arrival:
             fillNode(registered, self._volumes.pop(REGISTERED))
             setWindow(registered, *LUNG_WINDOW)
         _addTable(case)
-        pack(case.addResult("vtkMRMLTextNode", "results archive", ARCHIVE), self._archive)
+        embed(case.addResult("vtkMRMLTextNode", "results archive", ARCHIVE), self._archive)
 
 
 def fillTable(table: Any, columns: dict[str, Any]) -> None:

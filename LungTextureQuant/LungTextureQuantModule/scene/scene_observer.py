@@ -7,11 +7,11 @@ import qt
 import slicer
 import vtk
 
+from ..display.colours import LEGEND
+from ..display.lung_window import WINDOWED, followScans
+from ..nodes.node_digests import digestOf, isSame
 from .case import NAME, OURS, SOURCE, Case
-from .colours import LEGEND
-from .folders import discardFolders
-from .lung_window import WINDOWED, followScans
-from .stamps import isSame, stampOf
+from .temporary_folders import discardFolders
 
 OVERLAID = ("vtkMRMLSegmentationNode", "vtkMRMLModelNode", "vtkMRMLMarkupsNode")
 """Slicer shows these in every view, whatever scan is there."""
@@ -24,10 +24,10 @@ def sliceViews() -> list[Any]:
 
 def hasMoved(case: Case) -> bool:
     """Whether the scan is no longer what, or where, it was when it was analysed."""
-    return bool(case.summary) and not isSame(case.summary["stamps"]["inspiration"], stampOf(case.scan))
+    return bool(case.summary) and not isSame(case.summary["stamps"]["inspiration"], digestOf(case.scan))
 
 
-class Guard:
+class SceneObserver:
     def __init__(self) -> None:
         self._watching, self._isEnforcing, scene = slicer.util.VTKObservationMixin(), False, slicer.mrmlScene
         self._layers: list[Any] = []
@@ -92,8 +92,8 @@ class Guard:
         self.enforce()
 
 
-guard = cache(Guard)
-"""The application's one guard, started by the first call."""
+sceneObserver = cache(SceneObserver)
+"""The application's one scene observer, started by the first call."""
 
 
 def _node(nodeId: str | None) -> Any:

@@ -13,15 +13,15 @@ from LungTextureQuantLib import Geometry, LungTextureQuantError
 from LungTextureQuantLib.core.scan import EXPIRATION, INSPIRATION
 from LungTextureQuantLib.io.image_writing import write_image
 
-from .case import CASE_NODES, CASE_VALUES, MASKS, NAME, Case, Store
-from .headers import headerFacts
+from ..nodes.dicom_headers import headerFacts
+from ..nodes.node_digests import digestOf
+from ..nodes.segmentations import checkMask, isAutomatic, writeMask
+from ..nodes.volumes import checkScan, volumeOf
+from ..scene.case import CASE_NODES, CASE_VALUES, MASKS, NAME, Case, Store
+from ..scene.models import modelFiles, modelsInUse
+from ..scene.result_nodes import PendingResults
+from ..scene.staleness import inputStamps, ranSteps, registrationOver, staleSteps
 from .job import Stages, Task
-from .models import modelFiles, modelsInUse
-from .result_nodes import Arrival
-from .segmentations import checkMask, isAutomatic, writeMask
-from .staleness import inputStamps, ranSteps, registrationOver, staleSteps
-from .stamps import stampOf
-from .volumes import checkScan, volumeOf
 
 SYNTHETIC = "LungTextureQuant.Synthetic"
 KEYWORDS = {*CASE_VALUES, *CASE_NODES, "steps", "models", "options", "synthetic"}
@@ -34,7 +34,7 @@ def panelKeywords(case: Case, settings: Store, step: str | None = None) -> dict[
     return case.choices() | {"steps": steps, "models": modelsInUse(settings), "options": settings.get("options")}
 
 
-def analysing(folder: Path, scan: Any, **keywords: Any) -> Stages[Case]:
+def analyzeScans(folder: Path, scan: Any, **keywords: Any) -> Stages[Case]:
     if unknown := sorted(set(keywords) - KEYWORDS):
         raise LungTextureQuantError(
             f"{unknown[0]} cannot be given here: a node has its own spacing and series. The keywords are "
@@ -55,17 +55,17 @@ def analysing(folder: Path, scan: Any, **keywords: Any) -> Stages[Case]:
     inputs.setdefault("synthetic", bool(scan.GetAttribute(SYNTHETIC)))
     files = {}
     for role, node in scans.items():
-        files[role], grid = yield from handOver(node, folder / role, registrationOver(case, role))
+        files[role], grid = yield from writeScan(node, folder / role, registrationOver(case, role))
         inputs[MASKS[role]] = yield from maskFile(case, role, choices[MASKS[role]], grid, folder / f"{role} lungs")
     with _stepCache(case) as cache:
         yield "Starting"
-        arrival = Arrival(folder, (yield Task("analyze", {"scans": files, "inputs": inputs, "cache": cache})))
-        yield from arrival.read()
-        adopt(arrival, case, choices, stamps)
+        pending = PendingResults(folder, (yield Task("analyze", {"scans": files, "inputs": inputs, "cache": cache})))
+        yield from pending.read()
+        applyResults(pending, case, choices, stamps)
     return case
 
 
-def adopt(arrival: Arrival, case: Case, choices: dict[str, Any], stamps: dict[str, Any]) -> None:
+def applyResults(pending: PendingResults, case: Case, choices: dict[str, Any], stamps: dict[str, Any]) -> None:
     """Put results into the scene, and make the choices that led to them the case's own."""
     case.choose(EXPIRATION, choices[EXPIRATION])
     for role, key in MASKS.items():
@@ -75,18 +75,18 @@ def adopt(arrival: Arrival, case: Case, choices: dict[str, Any], stamps: dict[st
             mask = None
         isFound = stamps[key] is None and (mask is None or isPath or isAutomatic(mask, registrationOver(case, role)))
         if stamps[role] is not None and isFound:
-            mask = arrival.putLungs(case, role, wasAutomatic=not isPath)
+            mask = pending.putLungs(case, role, wasAutomatic=not isPath)
             if isPath:  # from now on the segmentation stands for the file, and names its own parts
-                stamps[key], choices["mask_labels"] = stampOf(mask), None
+                stamps[key], choices["mask_labels"] = digestOf(mask), None
         case.choose(key, mask)
-    values = {name: choices[name] for name in CASE_VALUES} | {"accept": arrival.summary["study"]["settings"]["accept"]}
+    values = {name: choices[name] for name in CASE_VALUES} | {"accept": pending.summary["study"]["settings"]["accept"]}
     for name, value in values.items():
         case.set(name, value)
-    arrival.summary |= {"stamps": stamps, "values": values}
-    arrival.put(case)
+    pending.summary |= {"stamps": stamps, "values": values}
+    pending.put(case)
 
 
-def handOver(scan: Any, stem: Path, ignoring: Any = None) -> Stages[tuple[dict[str, Any], Geometry]]:
+def writeScan(scan: Any, stem: Path, ignoring: Any = None) -> Stages[tuple[dict[str, Any], Geometry]]:
     """Write a scan for a worker. Returns what a task needs to know of it, and its grid."""
     yield "Reading the scans"
     volume = yield from volumeOf(scan, ignoring)

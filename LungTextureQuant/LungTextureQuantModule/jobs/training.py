@@ -9,14 +9,14 @@ from LungTextureQuantLib import LungTextureQuantError
 from LungTextureQuantLib.core.scan import INSPIRATION
 from LungTextureQuantLib.models.model_file import ModelFile
 
-from .analysis import handOver, maskFile
-from .case import Case
-from .colours import rgb
+from ..display.colours import rgb
+from ..nodes.node_digests import paintedNames
+from ..nodes.segmentations import checkMask, newSegmentation, writeMask
+from ..nodes.volumes import checkScan
+from ..scene.case import Case
+from ..scene.models import MODEL, addModel
+from .analysis import maskFile, writeScan
 from .job import Stages, Task
-from .models import MODEL, addModel
-from .segmentations import checkMask, newSegmentation, writeMask
-from .stamps import paintedNames
-from .volumes import checkScan
 
 KINDS = {"tissue": "Tissue classes", "subtypes": "Emphysema subtypes"}
 PAGE = f"{MODEL}.Page"
@@ -38,7 +38,7 @@ def paintedScans(kind: str) -> dict[Any, Any]:
     return {scan: node for scan, node in regions.items() if node is not None and paintedNames(node)}
 
 
-def training(folder: Path, kind: str, regions: Mapping[Any, Any], name: str) -> Stages[Any]:
+def trainModel(folder: Path, kind: str, regions: Mapping[Any, Any], name: str) -> Stages[Any]:
     """``regions`` has a segmentation for each scan, whose segments' names are the classes. Returns the model's node."""
     examples = []
     for number, (scan, painted) in enumerate(regions.items(), 1):
@@ -47,7 +47,7 @@ def training(folder: Path, kind: str, regions: Mapping[Any, Any], name: str) -> 
         if not painted.IsA("vtkMRMLSegmentationNode"):
             raise LungTextureQuantError("A label map names no classes. Give the regions as a segmentation.")
         case = Case.of(scan)
-        example, grid = yield from handOver(scan, folder / f"scan {number}")
+        example, grid = yield from writeScan(scan, folder / f"scan {number}")
         regionsFile = yield from writeMask(painted, grid, folder / f"regions {number}.nrrd")
         lungs = yield from maskFile(case, INSPIRATION, case.chosen("mask"), grid, folder / f"lungs {number}")
         settings = {key: case.choices()[key] for key in ("hu_offset", "mask_labels")}

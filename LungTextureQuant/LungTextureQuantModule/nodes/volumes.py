@@ -9,9 +9,9 @@ from vtk.util.numpy_support import numpy_to_vtk
 
 from LungTextureQuantLib import Geometry, LungTextureQuantError, Volume
 
-from .job import Stages
+from ..jobs.job import Stages
+from .node_digests import voxelsOf
 from .placement import ijkToRas, latticeInWorld, linearMatrix, toWorld
-from .stamps import voxelsOf
 
 SWAP_RAS_AND_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 SLAB_VOXELS = 500_000

@@ -10,7 +10,7 @@ import slicer
 from LungTextureQuantLib import LungTextureQuantError
 from LungTextureQuantLib.io.dicom_headers import Frame, ct_frames, read_header
 
-from .lung_window import INSTANCES
+from ..display.lung_window import INSTANCES
 
 ACQUISITION = "LungTextureQuant.Acquisition"
 """The attribute with the acquisition facts of a scan that we loaded ourselves."""

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import slicer
 
-from .case import NAME, SOURCE, Case, nodeName, removeNode
-from .placement import ijkToRas
+from ..nodes.placement import ijkToRas
+from ..scene.case import NAME, SOURCE, Case, nodeName, removeNode
 
 LUNG_WINDOW = (1400.0, -500.0)
 """Width and level, as in Slicer's CT-Lung preset."""

@@ -1,6 +1,6 @@
 """Write the list of model-labelled regions: balls of healthy or emphysematous lung, in LPS millimetres.
 
-usage: python -m Training.list_tissue_regions DATA_FOLDER MORE_DATA_FOLDER
+usage: python -m tools.list_tissue_regions DATA_FOLDER MORE_DATA_FOLDER
 """
 
 import csv

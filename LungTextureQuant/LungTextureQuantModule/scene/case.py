@@ -10,7 +10,7 @@ import slicer
 
 from LungTextureQuantLib import LungTextureQuantError
 
-from .folders import keptFolder
+from .temporary_folders import keptFolder
 
 FORMAT, FORMAT_VERSION = "LungTextureQuant.Format", 1
 """The parameter that says in which form a scene holds our nodes and values. Every earlier form must still be read."""

@@ -10,15 +10,15 @@ import slicer
 from LungTextureQuantLib.core.palette import BLACK, BLUE, PINK, RED
 from LungTextureQuantLib.core.scan import FLOOR_HU
 
-from .analysis import handOver
-from .case import Case
+from ..jobs.analysis import writeScan
+from ..jobs.job import Stages, Task
+from ..nodes.volumes import volumeOf
+from ..scene.case import Case
+from ..scene.embedded_files import readMap, resultsFolder
+from ..scene.result_nodes import fillTable
+from ..scene.scene_observer import sceneObserver
 from .colours import rgb
-from .guard import guard
-from .job import Stages, Task
-from .packed import readMap, resultsFolder
-from .result_nodes import fillTable
 from .views import requireInPlace
-from .volumes import volumeOf
 
 BIN_HU = 10
 CURVE_COLOURS = (BLACK, BLUE, RED, PINK)
@@ -54,7 +54,7 @@ def minkowskiCurves(folder: Path, case: Case, pointRas: Sequence[float]) -> Stag
     """The functionals have different units, so each is drawn as a share of its own peak, which the legend gives."""
     requireInPlace(case)
     results = resultsFolder(case)
-    scan, _ = yield from handOver(case.scan, folder / "inspiration")
+    scan, _ = yield from writeScan(case.scan, folder / "inspiration")
     yield "Measuring the curves"
     point = [-float(pointRas[0]), -float(pointRas[1]), float(pointRas[2])]
     offset = case.summary["values"]["hu_offset"]  # not the results' own: a batch's scan arrives corrected
@@ -87,5 +87,5 @@ def _showChart(case: Case, name: str, title: str, axes: tuple[str, str], x: list
         series.SetColor(*rgb(colour))
         chart.AddAndObservePlotSeriesNodeID(series.GetID())
     slicer.modules.plots.logic().ShowChartInLayout(chart)
-    guard().enforce()  # the user may have turned to another patient meanwhile
+    sceneObserver().enforce()  # the user may have turned to another patient meanwhile
     return chart

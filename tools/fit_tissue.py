@@ -1,6 +1,6 @@
 """Fit the bundled tissue model on the regions of tissue_regions.csv, and print its error.
 
-usage: python -m Training.fit_tissue DATA_FOLDER MORE_DATA_FOLDER
+usage: python -m tools.fit_tissue DATA_FOLDER MORE_DATA_FOLDER
 """
 
 import csv
@@ -30,7 +30,7 @@ VESSEL_WINDOWS = 3
 SOURCE = (
     "model-labelled regions of the right lungs of LIDC-IDRI-0002 and -0028 (doi:10.7937/K9/TCIA.2015.LO9QL9SX, "
     "CC BY 3.0), QIN-LSC-0003 (QIN LUNG CT, CC BY 3.0) and Lung_Dx-A0001 (Lung-PET-CT-Dx, CC BY 4.0) of The Cancer "
-    "Imaging Archive, and from simulated disease set into them, by Training/fit_tissue.py"
+    "Imaging Archive, and from simulated disease set into them, by tools/fit_tissue.py"
 )
 
 

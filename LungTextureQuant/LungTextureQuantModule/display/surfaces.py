@@ -11,21 +11,21 @@ from LungTextureQuantLib import LungTextureQuantError, Volume
 from LungTextureQuantLib.core.geometry import bounding_box
 from LungTextureQuantLib.core.outputs import LabelClass
 
-from .case import Case
+from ..jobs.job import Stages
+from ..nodes.volumes import fillImage, matrixOf
+from ..scene.case import Case
+from ..scene.embedded_files import readMap, resultsFolder
+from ..scene.scene_observer import sceneObserver
 from .colours import rgb
-from .guard import guard
-from .job import Stages
 from .maps import mapChoices
-from .packed import readMap, resultsFolder
 from .views import SURFACE, requireInPlace
-from .volumes import fillImage, matrixOf
 
 VOXEL_MM = 2.0
 FAINT = 0.12
 """The opacity of healthy lung, which would hide the disease."""
 
 
-def surfacing(folder: Path, case: Case, name: str, part: str | None = None) -> Stages[list[Any]]:
+def buildSurfaces(folder: Path, case: Case, name: str, part: str | None = None) -> Stages[list[Any]]:
     """Returns a model node for each class that is present. If ``part`` names one, all others are faint."""
     requireInPlace(case)
     if name not in mapChoices(case) or not mapChoices(case)[name].isLabels:
@@ -48,7 +48,7 @@ def surfacing(folder: Path, case: Case, name: str, part: str | None = None) -> S
         isFaint = label.key != part if part else label.is_healthy
         model.GetDisplayNode().SetOpacity(FAINT if isFaint else 1.0)
         models.append(model)
-    guard().enforce()
+    sceneObserver().enforce()
     if (layouts := slicer.app.layoutManager()) is not None:
         layouts.setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
         layouts.resetThreeDViews()

@@ -14,7 +14,7 @@ from LungTextureQuantLib import LungTextureQuantError
 from LungTextureQuantLib.models.model_file import BUNDLED, ModelFile
 
 from .case import Store, nodeName
-from .packed import pack, unpacked
+from .embedded_files import embed, embeddedBytes
 
 MODEL = "LungTextureQuant.Model"
 
@@ -24,7 +24,7 @@ def addModel(path: str | os.PathLike[str]) -> Any:
     model = ModelFile.load(path)
     node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLTextNode", nodeName(f"{model.kind} model"))
     node.SetAttribute(MODEL, json.dumps({"kind": model.kind, **model.summary()}))
-    pack(node, base64.b64encode(Path(path).read_bytes()).decode())
+    embed(node, base64.b64encode(Path(path).read_bytes()).decode())
     return node
 
 
@@ -56,7 +56,7 @@ def modelFiles(models: Any, folder: Path) -> list[Path]:
             files.append(Path(model).absolute())
         elif isinstance(model, slicer.vtkMRMLNode) and model.GetAttribute(MODEL):
             files.append(folder / f"number {number}")
-            files[-1].write_bytes(unpacked(model))
+            files[-1].write_bytes(embeddedBytes(model))
         else:
             raise LungTextureQuantError("That is no model. Give a model file, or a node from loadModel or train.")
     return files

@@ -13,11 +13,11 @@ from LungTextureQuantLib import Geometry, LungTextureQuantError, Volume
 from LungTextureQuantLib.core.outputs import LabelClass
 from LungTextureQuantLib.io.image_writing import write_image
 
-from .case import OURS, SOURCE, nodeName
-from .colours import rgb
-from .job import Stages
+from ..display.colours import rgb
+from ..jobs.job import Stages
+from ..scene.case import OURS, SOURCE, nodeName
+from .node_digests import LABELMAP, digestOf, isSame, layerMatrix, segmentsOf, voxelsOf
 from .placement import ijkToRas, toWorld
-from .stamps import LABELMAP, isSame, layerMatrix, segmentsOf, stampOf, voxelsOf
 from .volumes import fillImage, matrixOf, placed
 
 AUTOMATIC = "LungTextureQuant.Automatic"
@@ -28,7 +28,7 @@ MASK_CLASSES = ("vtkMRMLSegmentationNode", "vtkMRMLLabelMapVolumeNode")
 def isAutomatic(node: Any, ignoring: Any = None) -> bool:
     """Whether these are lungs that we found, and nobody has corrected."""
     made = node.GetAttribute(AUTOMATIC)
-    return bool(made) and isSame(json.loads(made), stampOf(node, ignoring))
+    return bool(made) and isSame(json.loads(made), digestOf(node, ignoring))
 
 
 def checkMask(node: Any, scan: Any) -> None:

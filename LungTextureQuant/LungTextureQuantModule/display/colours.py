@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import slicer
 
-from .case import Case, displayNodes
+from ..scene.case import Case, displayNodes
 
 RAMP = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
 """Five stops of viridis. It grows steadily lighter, so it can be read with any colour blindness."""

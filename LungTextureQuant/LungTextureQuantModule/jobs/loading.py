@@ -10,18 +10,18 @@ import slicer
 from LungTextureQuantLib import Volume
 from LungTextureQuantLib.core.scan import EXPIRATION, INSPIRATION
 
-from .analysis import SYNTHETIC, adopt
-from .case import CASE_VALUES, MASKS, Case, nodeName
-from .headers import ACQUISITION
+from ..display.lung_window import LUNG_WINDOW, setWindow
+from ..nodes.dicom_headers import ACQUISITION
+from ..nodes.volumes import fillNode
+from ..scene.case import CASE_VALUES, MASKS, Case, nodeName
+from ..scene.embedded_files import readMap
+from ..scene.result_nodes import PendingResults
+from ..scene.staleness import inputStamps
+from .analysis import SYNTHETIC, applyResults
 from .job import Stages, Task
-from .lung_window import LUNG_WINDOW, setWindow
-from .packed import readMap
-from .result_nodes import Arrival
-from .staleness import inputStamps
-from .volumes import fillNode
 
 
-def loadingDemo(folder: Path, **arguments: Any) -> Stages[Case]:
+def loadDemo(folder: Path, **arguments: Any) -> Stages[Case]:
     yield "Generating the phantom"
     yield Task("demo", arguments)
     scans = {role: _addScan(f"Phantom {role}", readMap(folder, role)) for role in MASKS}
@@ -33,25 +33,25 @@ def loadingDemo(folder: Path, **arguments: Any) -> Stages[Case]:
     return case
 
 
-def openingCase(folder: Path, table: str | os.PathLike[str], out: str | os.PathLike[str], name: str) -> Stages[Case]:
+def openCase(folder: Path, table: str | os.PathLike[str], out: str | os.PathLike[str], name: str) -> Stages[Case]:
     """The scans arrive in HU and with any corrected spacing, as they were analysed."""
     yield "Reading the case"
     arguments = {"table": Path(table).absolute(), "out": Path(out).absolute(), "name": name}
-    arrival = Arrival(folder, (yield Task("open_case", arguments)))
-    study, volumes = arrival.summary["study"], {}
+    pending = PendingResults(folder, (yield Task("open_case", arguments)))
+    study, volumes = pending.summary["study"], {}
     for role in study["inputs"]:
         yield "Reading the case"
         volumes[role] = readMap(folder, role)
-    yield from arrival.read()
+    yield from pending.read()
     scans = {role: _addScan(f"{name} {role}", volume) for role, volume in volumes.items()}
     choices = CASE_VALUES | {EXPIRATION: scans.get(EXPIRATION), "label": study["label"]}
     choices |= dict.fromkeys(MASKS.values()) | {"reference_volume": study["settings"]["reference_volume"]}
     for role, scan in scans.items():
-        scan.SetAttribute(ACQUISITION, json.dumps(arrival.summary["acquisitions"][role]))
+        scan.SetAttribute(ACQUISITION, json.dumps(pending.summary["acquisitions"][role]))
         if study["inputs"][role]["mask"] == "given":
             choices[MASKS[role]] = folder  # a file, as far as the scene is concerned
     case = Case.of(scans[INSPIRATION])
-    adopt(arrival, case, choices, inputStamps(case, choices))
+    applyResults(pending, case, choices, inputStamps(case, choices))
     return case
 
 

@@ -1,6 +1,6 @@
 """Fit the bundled subtype model.
 
-usage: python -m Training.fit_subtypes DATA_FOLDER [--cross-validate]
+usage: python -m tools.fit_subtypes DATA_FOLDER [--cross-validate]
 """
 
 import argparse
@@ -27,7 +27,7 @@ AT_PLEURA = (
 )
 """Simulated examples in each variation: their lining, the patterns they are made from, their number and label."""
 PROVENANCE = (
-    "Fitted by Training/fit_subtypes.py on the emphysema patches labelled by the Chest Imaging Platform's group at "
+    "Fitted by tools/fit_subtypes.py on the emphysema patches labelled by the Chest Imaging Platform's group at "
     "Brigham and Women's Hospital, with simulated variations. Their licence is in NOTICE.txt beside the model."
 )
 

@@ -14,12 +14,12 @@ from .case import Case
 ARCHIVE = "archive"
 
 
-def pack(node: Any, text: str) -> None:
+def embed(node: Any, text: str) -> None:
     node.SetForceCreateStorageNode(node.CreateStorageNodeAlways)
     node.SetText(text)
 
 
-def unpacked(node: Any) -> bytes:
+def embeddedBytes(node: Any) -> bytes:
     return base64.b64decode(node.GetText())
 
 
@@ -33,7 +33,7 @@ def resultsFolder(case: Case) -> Path:
         if ARCHIVE not in case.results():
             raise lost
         try:
-            with zipfile.ZipFile(io.BytesIO(unpacked(case.results()[ARCHIVE]))) as archive:
+            with zipfile.ZipFile(io.BytesIO(embeddedBytes(case.results()[ARCHIVE]))) as archive:
                 archive.extractall(folder, sorted(archive.namelist(), key=lambda name: name == "study.json"))
         except (ValueError, zipfile.BadZipFile) as error:
             raise lost from error

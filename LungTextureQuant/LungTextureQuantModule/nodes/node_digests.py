@@ -10,7 +10,7 @@ from vtk.util.numpy_support import vtk_to_numpy
 
 from .placement import ijkToRas, latticeInWorld, toWorld
 
-Stamp = list[Any]
+Digest = list[Any]
 """A text about the voxels, and points in the scene. It is JSON."""
 LABELMAP = "Binary labelmap"
 TOLERANCE_MM = 0.01
@@ -18,7 +18,7 @@ _known: dict[tuple[int, str], Any] = {}
 """By VTK's modification time, which no two objects share."""
 
 
-def stampOf(node: Any, ignoring: Any = None) -> Stamp:
+def digestOf(node: Any, ignoring: Any = None) -> Digest:
     """Of a volume or a segmentation."""
     transform = toWorld(node, ignoring)
     if node.IsA("vtkMRMLSegmentationNode"):
@@ -32,7 +32,7 @@ def stampOf(node: Any, ignoring: Any = None) -> Stamp:
     return [str(zlib.crc32("\n".join(text for text, _, _ in parts).encode())), points]
 
 
-def isSame(one: Stamp | None, other: Stamp | None) -> bool:
+def isSame(one: Digest | None, other: Digest | None) -> bool:
     if one is None or other is None:
         return one is other
     return one[0] == other[0] and bool(np.allclose(one[1], other[1], 0, TOLERANCE_MM))

@@ -5,10 +5,10 @@ from typing import Any
 from LungTextureQuantLib import LungTextureQuantError
 from LungTextureQuantLib.study.option import Option
 
+from ..nodes.node_digests import Digest, digestOf, isSame
+from ..nodes.segmentations import isAutomatic
 from .case import MASKS, TRANSFORM, Case, Store
 from .models import digestInUse
-from .segmentations import isAutomatic
-from .stamps import Stamp, isSame, stampOf
 
 CHANGES = {
     "inspiration": ("lungs", "the inspiration was changed or moved"),
@@ -29,14 +29,14 @@ def registrationOver(case: Case, role: str) -> Any:
     return case.results().get(TRANSFORM) if role.startswith("expiration") else None
 
 
-def inputStamps(case: Case, choices: dict[str, Any]) -> dict[str, Stamp | None]:
+def inputStamps(case: Case, choices: dict[str, Any]) -> dict[str, Digest | None]:
     """Automatic lungs have none, whether or not they stand in the scene."""
-    stamps: dict[str, Stamp | None] = {}
+    stamps: dict[str, Digest | None] = {}
     for role, mask in MASKS.items():
         scan, ignoring = case.scan if role == "inspiration" else choices[role], registrationOver(case, role)
-        stamps[role] = None if scan is None else stampOf(scan, ignoring)
+        stamps[role] = None if scan is None else digestOf(scan, ignoring)
         isGiven = scan is not None and hasattr(choices[mask], "IsA") and not isAutomatic(choices[mask], ignoring)
-        stamps[mask] = stampOf(choices[mask], ignoring) if isGiven else None
+        stamps[mask] = digestOf(choices[mask], ignoring) if isGiven else None
     return stamps
 
 

@@ -1,0 +1,1 @@
+"""Long work that leaves the window alive: the job, and a file for each kind of work."""

@@ -1,0 +1,1 @@
+"""Between Slicer's nodes and the library's types."""
