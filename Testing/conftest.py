@@ -1,13 +1,47 @@
+import os
+
 import pytest
 import SimpleITK as sitk
 
 import LungTextureQuantLib as ltq
+from LungTextureQuantLib.cohort.machine import THREAD_VARIABLES, this_machine
 from LungTextureQuantLib.study.phantom import make_phantom
+from Testing.support import unguarded_figures
 from Testing.support.breathing import simulate
 from Testing.support.data import shared
 from Testing.support.phantoms import TEST_SPACING_MM
+from Testing.support.workers import built_once
 
 pytest.register_assert_rewrite("Testing.support.recount")
+
+WORKER_BYTES = 4e9
+"""The analysis of a real pair takes 2 GB, beside what a worker's fixtures hold."""
+FIRST_FILES = ()
+"""These start in this order, and before all others, so that no worker is left alone with a long file at the end."""
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """By the cores and the memory that this process may use, which in a container are not the machine's."""
+    machine = this_machine()
+    return max(min(machine.cores, int(machine.memory // WORKER_BYTES)), 1)
+
+
+def pytest_configure(config):
+    config.pluginmanager.register(unguarded_figures)
+    if workers := config.getoption("numprocesses", None):  # they are yet to start, and inherit the environment
+        threads = max(this_machine().cores // workers, 1)
+        os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("real_ct"):
+            item.add_marker("slow")
+    yield
+    ranks = {f"Testing/{name}.py": rank for rank, name in enumerate(FIRST_FILES)}
+    items.sort(key=lambda item: ranks.get(item.nodeid.partition("::")[0], len(ranks)))
 
 
 @pytest.fixture(scope="session")
@@ -31,6 +65,5 @@ def phantom_files(phantom, tmp_path_factory):
 @pytest.fixture(scope="session")
 def simulated(tmp_path_factory):
     """The folder with the near-normal scan's simulated expiration and its truth."""
-    folder = tmp_path_factory.mktemp("simulated")
-    simulate(shared("data/near-normal-dicom"), folder)
-    return folder
+    scan = shared("data/near-normal-dicom")
+    return built_once(tmp_path_factory, "simulated", lambda folder: simulate(scan, folder)[0].parent)

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
@@ -22,19 +23,22 @@ def require(condition, what):
 
 
 @pytest.fixture(scope="session")
-def installed(tmp_path_factory, pytestconfig):
-    """The tree stays in pytest's cache from run to run, and with it the kernels that numba has compiled."""
+def installed(tmp_path_factory):
+    """Its library shares the checkout's ``__pycache__`` folders, so that numba compiles each kernel once."""
     require(shutil.which("cmake") and shutil.which("c++"), "CMake and a C++ compiler")
     build = tmp_path_factory.mktemp("build")
-    cache = getattr(pytestconfig, "cache", None)
-    folder = cache.mkdir("extension") if cache else tmp_path_factory.mktemp("extension")
-    for path in folder.rglob("*"):
-        if path.is_file() and path.suffix not in (".nbi", ".nbc"):
-            path.unlink()
+    folder = tmp_path_factory.mktemp("extension")
     configure = ["-S", CHECKOUT, "-B", build, f"-DSlicer_DIR={CHECKOUT / 'Testing' / 'standin'}"]
     for arguments in (configure, ["--build", build], ["--install", build, "--prefix", folder]):
         subprocess.run(["cmake", *arguments], check=True, capture_output=True)
-    return folder / "qt-scripted-modules"
+    modules = folder / "qt-scripted-modules"
+    for package in list(modules.glob("LungTextureQuantLib/**/__init__.py")):
+        cache = package.with_name("__pycache__")
+        shared_cache = CHECKOUT / cache.relative_to(modules)
+        with suppress(OSError):  # a read-only checkout, or a system without links: the tree then compiles its own
+            shared_cache.mkdir(exist_ok=True)
+            cache.symlink_to(shared_cache)
+    return modules
 
 
 @pytest.fixture(scope="session")

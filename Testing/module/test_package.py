@@ -15,6 +15,8 @@ def test_cmake_installs_the_library_models_and_resources(installed):
     wanted = [path.relative_to(CHECKOUT) for path in sources if path.suffix not in litter]
     assert len(wanted) > 50
     assert [path for path in (*wanted, "LICENSE.txt") if not (installed / path).is_file()] == []
+    parts = [path.relative_to(CHECKOUT / "LungTextureQuant") for path in CHECKOUT.glob("LungTextureQuant/**/*.py")]
+    assert [path for path in parts if not (installed / path).is_file()] == []
     assert [path.name for path in installed.glob("*.py")] == ["LungTextureQuant.py"]
 
 

@@ -10,6 +10,7 @@ from Testing.support.data import further_scan
 pytestmark = pytest.mark.real_ct
 
 
+@pytest.mark.guards("The phenotype classifier's AUC on real slices")
 def test_one_slice_of_each_subject_tells_emphysema_from_none(tmp_path):
     """The middle slice, with the label that the database's readers gave it."""
     slices = [item for item in read_database(further_scan("emphysema-database")).slices if "middle" in item.path.stem]

@@ -30,6 +30,7 @@ def clinical_contours(folder, grid):
     return masks
 
 
+@pytest.mark.guards("The lung mask's Dice against the clinical contours of LUNG1-001")
 def test_dice_against_the_clinical_contours():
     folder = further_scan("LUNG1-001")
     lungs = ltq.analyze(folder, steps="lungs").maps["lungs"].volume
@@ -57,6 +58,7 @@ def test_neither_table_nor_bowel_is_lung(name, findings, height_mm):
     assert 0.7 < results.measure("volume", "left") / results.measure("volume", "right") < 1.2
 
 
+@pytest.mark.guards("LAA-950, subtypes and tissue classes of a noisy scan with no emphysema")
 def test_a_noisy_normal_scan_is_normal():
     results = ltq.analyze(further_scan("LIDC-IDRI-0295"), steps="density,subtypes,tissue")
     assert results.measure("tissue_healthy") > 95
@@ -65,6 +67,7 @@ def test_a_noisy_normal_scan_is_normal():
     assert emphysema_share(results) <= 10
 
 
+@pytest.mark.guards("Dense tissue in a real scan with ground glass and consolidation")
 def test_ground_glass_and_consolidation_are_dense():
     scan = load_scan(further_scan("RICORD-001012"))
     results = ltq.analyze(scan, steps="tissue")
@@ -75,6 +78,7 @@ def test_ground_glass_and_consolidation_are_dense():
     assert results.measure("tissue_healthy") > 80
 
 
+@pytest.mark.guards("The agreement of a soft and a sharp kernel")
 def test_a_soft_and_a_sharp_kernel_agree():
     folders = sorted({path.parent for path in further_scan("Lung_Dx-A0001").rglob("*.dcm")})
     sharp, soft = (ltq.analyze(folder, steps="density,subtypes") for folder in folders)
@@ -83,6 +87,7 @@ def test_a_soft_and_a_sharp_kernel_agree():
     assert emphysema_share(sharp) == pytest.approx(emphysema_share(soft), abs=3)
 
 
+@pytest.mark.guards("The subtype model's accuracy on outside patches, and the IGMRF paper's reproduction")
 def test_the_emphysema_database(tmp_path):
     assert main(["reproduce", "emphysema", str(further_scan("emphysema-database")), "--out", str(tmp_path)]) == 0
     numbers = json.loads((tmp_path / "reproduction.json").read_text())

@@ -27,6 +27,7 @@ def smooth(emphysema, tmp_path_factory):
     return expiration, truth, ltq.analyze(emphysema, expiration, steps="prm")
 
 
+@pytest.mark.guards("The registration's mean error on a real pair's landmarks")
 @pytest.mark.parametrize(("limits_hu", "most_mm"), [((-3000, 3000), 1.35), ((-960, -200), 1.5)])
 def test_the_landmark_pair_as_it_is_and_clipped(tmp_path, limits_hu, most_mm):
     folder, command = shared("data/landmark-pair"), ["register", "--out", str(tmp_path / "out")]
@@ -45,6 +46,7 @@ def test_the_landmark_pair_as_it_is_and_clipped(tmp_path, limits_hu, most_mm):
     assert accuracy(maps["inverse_displacement"].volume, np.roll(landmarks, 3, axis=1))["error_mm"] <= most_mm + 0.05
 
 
+@pytest.mark.guards("The registration's accuracy on simulated expirations")
 def test_smooth_motion_in_emphysema(smooth):
     _, truth, results = smooth
     found, quality = accuracy(results.maps["displacement"].volume, truth), results.facts["registration"]
@@ -55,6 +57,7 @@ def test_smooth_motion_in_emphysema(smooth):
     assert quality["inverse_error_mm"] < 0.05
 
 
+@pytest.mark.guards("The registration's accuracy on simulated expirations")
 def test_a_lung_that_halves_and_slides_in_a_noisy_scan_that_misses_its_bases(emphysema, smooth):
     breath = breathe_out(emphysema, smooth[2].maps["lungs"].volume.array > 0, cut_off_mm=50)
     results = ltq.analyze(emphysema, breath.expiration, steps="prm")
@@ -69,6 +72,7 @@ def test_a_lung_that_halves_and_slides_in_a_noisy_scan_that_misses_its_bases(emp
     assert results.measure("volume_ratio") == pytest.approx(1 / np.mean(1 / breath.truth[:, 6]), abs=0.03)
 
 
+@pytest.mark.guards("PRM's sensitivity to noise and kernel")
 @pytest.mark.parametrize(
     "changes",
     [(with_noise, with_noise), (with_sharp_kernel, None), (None, with_sharp_kernel)],

@@ -32,6 +32,7 @@ def test_measures_agree_with_a_recount(pair, simulated):
     assert_measures_match_maps(pair, scan, sitk.ReadImage(str(simulated / "expiration.nrrd")))
 
 
+@pytest.mark.guards("The measures of the near-normal and the emphysematous scan")
 def test_the_near_normal_scan_is_mostly_clear(pair):
     results = ltq.Results.load(pair)
     assert results.measure("rca_normal") > 90
@@ -40,6 +41,7 @@ def test_the_near_normal_scan_is_mostly_clear(pair):
     assert results.findings == []
 
 
+@pytest.mark.guards("The registration's accuracy on simulated expirations")
 def test_the_simulated_motion_and_trapping_are_found(pair, simulated):
     maps, truth = ltq.Results.load(pair).maps, np.loadtxt(simulated / "truth.csv", delimiter=",", skiprows=1)
     points, (jacobian, vessel, trapped) = truth[:, :3], truth[:, 6:].T
@@ -51,6 +53,7 @@ def test_the_simulated_motion_and_trapping_are_found(pair, simulated):
     assert is_fsad[(jacobian < 0.6) & (vessel == 0)].mean() < 0.05
 
 
+@pytest.mark.guards("The measures of the near-normal and the emphysematous scan")
 def test_the_upper_lobe_holes_are_marked():
     path = shared("data/emphysema.nii.gz")
     results = ltq.analyze(path, steps="density,subtypes,tissue")
@@ -69,6 +72,7 @@ def test_the_upper_lobe_holes_are_marked():
     )
 
 
+@pytest.mark.guards("The sensitivity of normalised LAA-950 and subtypes to noise")
 def test_noise_neither_makes_nor_hides_emphysema():
     scan = load_scan(shared("data/emphysema.nii.gz")).hu.cropped(np.s_[::3, :, :])
     clean, noisy = (ltq.analyze(hu, steps="density,subtypes") for hu in (scan, with_noise(scan)))

@@ -14,6 +14,7 @@ from LungTextureQuantLib.core import filters
 from LungTextureQuantLib.core.geometry import UPRIGHT_AXES
 from LungTextureQuantLib.study.phantom import make_phantom
 from Testing.support.phantoms import measures_of, shifted
+from Testing.support.workers import call_with_threads
 
 STEPS = "density,subtypes,tissue,prm,multiscale"
 PARTITIONS = (
@@ -26,11 +27,12 @@ PARTITIONS = (
 
 @pytest.fixture(scope="module", params=[1, 2])
 def case(request):
-    """A phantom with its own texture and voxel shape, its results, and a seed for what a test does to it."""
+    """A phantom with its own texture and voxel shape, its results on two threads, and a seed for what a test does."""
     phantom = make_phantom(
         tuple(np.random.default_rng(request.param).uniform((2, 1.3, 1.3), (3, 1.7, 1.7))), seed=request.param
     )
-    return phantom, ltq.analyze(phantom.inspiration, phantom.expiration, steps=STEPS), request.param
+    results = call_with_threads(2, ltq.analyze, phantom.inspiration, phantom.expiration, steps=STEPS)
+    return phantom, results, request.param
 
 
 def stored_otherwise(volume, rng):
