@@ -4,13 +4,17 @@ import argparse
 import io
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 
 from ..core.errors import LungTextureQuantError
+from ..core.notices import collect_notices
 from ..core.version import VERSION
 from .commands import COMMANDS
 
 DONE, BAD_INPUT, INTERRUPTED = 0, 2, 130
+STOP_SIGNALS = [signal.Signals[name] for name in ("SIGTERM", "SIGHUP") if name in signal.Signals.__members__]
+"""Windows has no SIGHUP."""
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -29,14 +33,39 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a log file on Windows cannot take every sign
     options = vars(build_parser().parse_args(arguments))
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up, as Ctrl+C does
     try:
-        return options.pop("run")(**options) or DONE
+        with _stop_cleanly(), _print_notices():
+            return options.pop("run")(**options) or DONE
     except LungTextureQuantError as error:
-        print(f"lungtexturequant: error: {error}", file=sys.stderr)
+        _tell(f"lungtexturequant: error: {error}")
         return BAD_INPUT
     except KeyboardInterrupt:
-        print("lungtexturequant: cancelled", file=sys.stderr)
+        _tell("lungtexturequant: cancelled")
         return INTERRUPTED
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+
+
+@contextmanager
+def _stop_cleanly() -> Iterator[None]:
+    """Let the signals clean up as Ctrl+C does. One that is ignored, as SIGHUP is under ``nohup``, stays so."""
+    with ExitStack() as stack:
+        for number in STOP_SIGNALS:
+            if signal.getsignal(number) != signal.SIG_IGN:
+                previous = signal.signal(number, signal.default_int_handler)
+                stack.callback(signal.signal, number, previous)
+        yield
+
+
+@contextmanager
+def _print_notices() -> Iterator[None]:
+    """They come last, however the command ends, so that no progress scrolls them away."""
+    with collect_notices() as notices:
+        try:
+            yield
+        finally:
+            for notice in notices:
+                _tell(notice)
+
+
+def _tell(message: str) -> None:
+    with suppress(OSError):  # the terminal is gone after a hang-up
+        print(message, file=sys.stderr)

@@ -19,7 +19,7 @@ def add_command(
     command.set_defaults(run=run)
     command.add_argument("--out", required=True, metavar=out, help="where to write")
     if overwrite:
-        command.add_argument("--overwrite", action="store_true", help="replace what an earlier run wrote there")
+        command.add_argument("--overwrite", action="store_true", help="replace an earlier run; edited files are kept")
     return command
 
 

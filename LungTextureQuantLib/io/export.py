@@ -13,6 +13,7 @@ from ..core.scan import EXPIRATION, INSPIRATION
 from ..core.version import VERSION
 from .dicom_source import SourceSeries, analysed_series
 from .image_writing import write_image
+from .manifest import write_manifest
 from .results import Results
 from .slicer_segmentation import segmentation_image
 from .tables import write_table
@@ -39,7 +40,7 @@ def export_results(
         source: The inspiration's DICOM folder, which ``seg`` and ``sr`` refer to. It must hold the analysed voxels.
         series: The Series Instance UID to take from it. By default, the series is found by its voxels.
         formats: Of ``FORMATS``; by default, all that the inputs allow. ``sr`` brings in ``seg``.
-        overwrite: Replace an earlier export.
+        overwrite: Replace an earlier export. Files that were changed since move to ``OUT.edited-N``.
         progress: Called with the fraction done and a message. It cancels by raising ``Cancelled``.
     """
     chosen, whole = _chosen(formats, has_source=source is not None), Progress(progress)
@@ -58,7 +59,7 @@ def export_results(
     if source is not None and SEG in chosen:
         found = analysed_series(results, Path(source), series, whole.part(0.1, 0.3, "Checking the source series"))
     labels = {name: item for name, item in results.maps.items() if item.classes}
-    with saving(out, _own_files, overwrite) as folder:
+    with saving(out, _own_files, overwrite, LIST_FILE) as folder:
         if NIFTI in chosen:
             _write_nifti(results.maps, folder, whole.part(0.3, 0.5, "Writing NIfTI"))
         if SEG_NRRD in chosen:
@@ -72,7 +73,7 @@ def export_results(
             "files": names,
             "findings": [item._asdict() for item in results.findings],
         }
-        (folder / LIST_FILE).write_text(json.dumps(listing, indent=1) + "\n", encoding="utf-8")
+        write_manifest(folder / LIST_FILE, listing)
     whole.part(1, 1, "Done")(1)
     return names
 

@@ -1,7 +1,6 @@
 """The results of one analysis, and the folder that holds them."""
 
 import csv
-import hashlib
 import json
 import os
 import re
@@ -18,6 +17,7 @@ from ..core.outputs import Finding, LabelClass, Map, Measure, Outputs
 from ..core.volume import Volume
 from .image_writing import write_image
 from .images import read_image
+from .manifest import FILE_DIGESTS, OWN_DIGEST, digest_file, write_manifest
 from .whole_folder import check_destination, saving
 
 FORMAT = "lungtexturequant-results"
@@ -33,14 +33,17 @@ class Results(Outputs):
     record: dict[str, Any] = field(default_factory=dict)
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the results folder, whole or not at all. Only with ``overwrite`` are earlier results replaced."""
-        with saving(folder, _own_files, overwrite) as fresh:
+        """Write the results folder, whole or not at all. Only with ``overwrite`` are earlier results replaced.
+
+        Files that were changed since they were saved move to ``FOLDER.edited-N``, and a logged warning says so.
+        """
+        with saving(folder, list_own_files, overwrite, STUDY_FILE) as fresh:
             self._write(fresh)
 
     @staticmethod
     def check_destination(folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Raise now what ``save`` would raise about this folder."""
-        check_destination(folder, _own_files, overwrite)
+        check_destination(folder, list_own_files, overwrite)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], *, only: Collection[str] | None = None) -> "Results":
@@ -70,9 +73,8 @@ class Results(Outputs):
             "maps": {name: _describe(item) for name, item in self.maps.items()},
             "arrays": list(self.arrays),
             "pages": list(self.pages),
-            "sha256": {path.name: _digest(path) for path in sorted(folder.iterdir())},
         }
-        (folder / STUDY_FILE).write_text(json.dumps(study, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+        write_manifest(folder / STUDY_FILE, study)
 
     @classmethod
     def _read(cls, folder: Path, only: Collection[str] | None) -> "Results":
@@ -80,8 +82,9 @@ class Results(Outputs):
         if only is not None:
             study["maps"] = {name: about for name, about in study["maps"].items() if name in only}
             study |= {kind: [name for name in study[kind] if name in only] for kind in ("arrays", "pages")}
-        digests = study.pop("sha256")
-        if changed := [name for name in _data_files(study) if _digest(folder / name) != digests[name]]:
+        digests = study.pop(FILE_DIGESTS)
+        study.pop(OWN_DIGEST, None)
+        if changed := [name for name in _data_files(study) if digest_file(folder / name) != digests[name]]:
             raise ValueError(f"{changed[0]} has changed since it was written")
         del study["format"], study["format_version"]
         results = cls(findings=[Finding(**finding) for finding in study.pop("findings")], facts=study.pop("facts"))
@@ -101,7 +104,8 @@ class Results(Outputs):
         return results
 
 
-def _own_files(folder: Path) -> set[str]:
+def list_own_files(folder: Path) -> set[str]:
+    """The files that the folder's ``study.json`` names."""
     try:
         return {STUDY_FILE, *_data_files(_read_study(folder))}
     except (OSError, ValueError, KeyError, TypeError):
@@ -110,11 +114,6 @@ def _own_files(folder: Path) -> set[str]:
 
 def _data_files(study: dict[str, Any]) -> list[str]:
     return [MEASURES_FILE, *(f"{name}.{suffix}" for kind, suffix in SUFFIXES.items() for name in study[kind])]
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _read_study(folder: Path) -> dict[str, Any]:

@@ -1,16 +1,17 @@
 """Folders that appear whole or not at all, and never take the place of a user's own files."""
 
 import os
-import shutil
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from ..core.errors import LungTextureQuantError
+from ..core.notices import notify
+from .edits import keep_edits
 from .images import itk_path
+from .manifest import FILE_BROWSER_LITTER, find_edits, list_files
+from .staging import Stage, clear_dead_stages, open_stage
 
-FILE_BROWSER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 OwnFiles = Callable[[Path], set[str]]
 """Names the files in a folder that an earlier run wrote."""
 
@@ -20,6 +21,17 @@ class CannotSave(LungTextureQuantError):
 
 
 def check_destination(folder: str | os.PathLike[str], own_files: OwnFiles, overwrite: bool) -> Path:
+    """Clear up after killed runs, and then raise what ``saving`` would raise about this folder."""
+    target = Path(folder).resolve()
+    try:
+        for stage in clear_dead_stages(target):
+            _recover(stage, target)
+    except OSError as error:
+        raise cannot_save(folder, error.strerror) from error
+    return check_replaceable(folder, own_files, overwrite)
+
+
+def check_replaceable(folder: str | os.PathLike[str], own_files: OwnFiles, overwrite: bool) -> Path:
     """Refuse a place where results cannot be saved, or where saving would destroy anything but earlier results."""
     target = Path(itk_path(Path(folder).resolve()))
     try:
@@ -46,12 +58,15 @@ def check_destination(folder: str | os.PathLike[str], own_files: OwnFiles, overw
 
 
 @contextmanager
-def saving(folder: str | os.PathLike[str], own_files: OwnFiles, overwrite: bool) -> Iterator[Path]:
-    """Yield a folder to fill, which then appears under the given name."""
+def saving(folder: str | os.PathLike[str], own_files: OwnFiles, overwrite: bool, manifest: str = "") -> Iterator[Path]:
+    """Yield a folder to fill, which then appears under the given name.
+
+    Of the files that it replaces, those that their ``manifest`` does not vouch for are kept beside it.
+    """
     try:
-        with _replacing(check_destination(folder, own_files, overwrite)) as fresh:
+        with _replacing(check_destination(folder, own_files, overwrite), manifest) as fresh:
             yield fresh
-            check_destination(folder, own_files, overwrite)  # another run may have got there meanwhile
+            check_replaceable(folder, own_files, overwrite)  # another run may have got there meanwhile
     except OSError as error:
         raise cannot_save(folder, error.strerror or error) from error
 
@@ -81,21 +96,32 @@ def whole_file(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _replacing(target: Path) -> Iterator[Path]:
+def _replacing(target: Path, manifest: str) -> Iterator[Path]:
     """Yield an empty hidden folder beside the target, which takes the target's place if the block succeeds."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    token = uuid.uuid4().hex[:12]
-    fresh, old = (target.with_name(f".{target.name[:40]}.{token}.{state}") for state in ("partial", "replaced"))
-    fresh.mkdir()
-    try:
-        yield fresh
-        for path in filter(Path.is_file, fresh.rglob("*")):
-            flush_to_disk(path)
-        if target.exists():
-            target.rename(old)
-        fresh.rename(target)
-    finally:
-        if old.exists() and not target.exists():
-            old.rename(target)
-        shutil.rmtree(fresh, ignore_errors=True)
-    shutil.rmtree(old, ignore_errors=True)
+    with open_stage(target) as stage:
+        stage.partial.mkdir()
+        try:
+            yield stage.partial
+            for path in filter(Path.is_file, stage.partial.rglob("*")):
+                flush_to_disk(path)
+            if target.exists():
+                target.rename(stage.replaced)
+            stage.partial.rename(target)
+        finally:
+            if stage.replaced.exists() and not target.exists():
+                stage.replaced.rename(target)
+        if stage.replaced.exists():
+            keep_edits(stage.replaced, find_edits(stage.replaced, manifest), target)
+            stage.replaced.rename(stage.partial)
+
+
+def _recover(stage: Stage, target: Path) -> None:
+    """What a killed run was replacing may be the only copy, so it goes back, or else is kept beside the target."""
+    if target.exists():
+        keep_edits(stage.replaced, list_files(stage.replaced), target)
+        stage.clear()
+        stage.replaced.rename(stage.partial)
+    else:
+        stage.replaced.rename(target)
+        notify(f"A run was killed while it replaced {target}. What was there before is back in place.")
+    stage.clear()

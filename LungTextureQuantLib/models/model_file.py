@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import uuid
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ import numpy as np
 from ..core.errors import LungTextureQuantError
 from ..core.fingerprint import fingerprint
 from ..core.outputs import LabelClass
+from ..io.staging import clear_dead_stages, open_stage
 
 FORMAT = "lungtexturequant-model"
 FORMAT_VERSION = 1
@@ -54,17 +54,14 @@ class ModelFile:
         about = {"format": FORMAT, "format_version": FORMAT_VERSION, "kind": self.kind, **self.summary()}
         about["classes"] = [item._asdict() for item in self.classes]
         contents: dict[str, Any] = {DESCRIPTION: np.array(json.dumps(about)), **self.arrays}
-        partial = Path(path).with_name(f".{uuid.uuid4().hex}.partial")
         try:
-            partial.parent.mkdir(parents=True, exist_ok=True)
-            with partial.open("wb") as file:
-                np.savez_compressed(file, **contents)
-            partial.replace(path)
+            clear_dead_stages(Path(path))
+            with open_stage(Path(path)) as stage:
+                with stage.partial.open("wb") as file:
+                    np.savez_compressed(file, **contents)
+                stage.partial.replace(path)
         except OSError as error:
             raise LungTextureQuantError(f"The model cannot be saved as {path}: {error.strerror}.") from error
-        finally:
-            if partial.exists():
-                partial.unlink()
 
     @classmethod
     def check_destination(cls, path: str | os.PathLike[str], *, overwrite: bool) -> None:

@@ -13,6 +13,7 @@ from ..core.outputs import NEGATIONS, LabelClass
 from ..core.palette import INDIGO, OLIVE, ORANGE, PURPLE, SAND, SKY_BLUE, TEAL, WINE
 from ..models.model_file import ModelFile
 from .labelled_scans import class_key, plain_name
+from .model_saving import save_with_page
 
 SPARE_COLOURS = (ORANGE, WINE, SAND, INDIGO, PURPLE, OLIVE, SKY_BLUE, TEAL)
 MAX_CLASSES = 16
@@ -38,14 +39,8 @@ class Trained(NamedTuple):
             )
 
     def save(self, out: str | os.PathLike[str]) -> None:
-        """The page goes beside the model, as ``OUT.html``."""
-        self.model.save(out)
-        try:
-            Path(f"{out}.html").write_text(self.page, encoding="utf-8")
-        except OSError as error:
-            raise LungTextureQuantError(
-                f"The model is saved, but not its report {out}.html: {error.strerror}."
-            ) from error
+        """The page goes beside the model, as ``OUT.html``. Earlier ones that were changed move to ``OUT.edited-N``."""
+        save_with_page(self.model, self.page, Path(out))
 
 
 class Sample(NamedTuple):

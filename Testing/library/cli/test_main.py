@@ -3,9 +3,11 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
+from LungTextureQuantLib.cli.commands import analyze as analyze_command
 from LungTextureQuantLib.cli.main import main
 from Testing.support.data import CHECKOUT, PROGRAM
 from Testing.support.recount import DEFAULT_FILES, read_measures
@@ -67,14 +69,23 @@ def test_help_loads_nothing_heavy():
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
-def test_a_terminated_run_leaves_nothing(phantom_files, tmp_path):
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_terminated_run_leaves_nothing(phantom_files, tmp_path, name):
     command = [*PROGRAM, "analyze", phantom_files[0], "--out", tmp_path / "out"]
-    with subprocess.Popen(command, cwd=CHECKOUT, stderr=subprocess.PIPE, text=True) as process:
+    heeding = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # nohup would hand down ignoring it
+    with subprocess.Popen(command, cwd=CHECKOUT, stderr=subprocess.PIPE, text=True, preexec_fn=heeding) as process:
         next(line for line in process.stderr if "Finding the lungs" in line)
-        process.send_signal(signal.SIGTERM)
+        process.send_signal(signal.Signals[name])
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == 130
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+def test_a_run_under_nohup_outlives_a_hang_up(tmp_path, monkeypatch, request):
+    request.addfinalizer(partial(signal.signal, signal.SIGHUP, signal.signal(signal.SIGHUP, signal.SIG_IGN)))
+    monkeypatch.setattr(analyze_command, "demo", lambda **_: signal.raise_signal(signal.SIGHUP))
+    assert main(["demo", "--out", str(tmp_path)]) == 0
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such names")
