@@ -7,6 +7,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing, suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +27,9 @@ from .finished_batch import keep_pattern_model, write_sources
 from .local_pool import LocalPool
 
 POLL_SECONDS = 0.25
+TIME_LIMIT_MIN = 60.0
+"""Far above the few minutes of a pair on one core (docs/validation.md), to allow for compiling and for slow drives."""
+NAMED_CASES = 3
 MAX_LOSSES = 3
 """A cluster's worker may leave for reasons of its own, such as the end of its time. So often, the case is to blame."""
 
@@ -48,6 +52,7 @@ def run_batch(
     workers: int | None = None,
     scheduler: str | None = None,
     only: Collection[str] | None = None,
+    time_limit: float = TIME_LIMIT_MIN,
     progress: ProgressCallback | None = None,
 ) -> BatchOutcome:
     """Analyse a cohort into a folder for each case, ``cohort.csv``, ``failures.csv`` and ``cohort.html``.
@@ -59,7 +64,9 @@ def run_batch(
         workers: How many cases run at once. By default, as many as the cores and the memory allow.
         scheduler: The address of a Dask scheduler, whose workers then do the work.
         only: Names of the cases to run now. The others are left as they are.
-        progress: Called with the fraction done and a message with the time left. It cancels by raising ``Cancelled``.
+        time_limit: Minutes, after which a case is stopped and fails.
+        progress: Called with the fraction done and a message with the time left and the running cases. It cancels
+            by raising ``Cancelled``.
 
     Raises:
         LungTextureQuantError: If the batch as a whole cannot go on. A case that fails does not raise.
@@ -67,6 +74,8 @@ def run_batch(
     cases = (table if isinstance(table, CohortTable) else read_cohort_table(table)).cases
     if workers is not None and (workers < 1 or scheduler is not None):
         raise LungTextureQuantError("Give either --workers, of at least 1, or --scheduler.")
+    if not time_limit > 0:
+        raise LungTextureQuantError(f"--time-limit cannot take {time_limit:g}. Give the minutes that a case may take.")
     chosen = {case.name for case in cases} if only is None else set(only)
     if unknown := sorted(chosen - {case.name for case in cases}):
         raise LungTextureQuantError(f"The table has no case {unknown[0]}. Name a case as its folder is named.")
@@ -77,17 +86,18 @@ def run_batch(
     settings, whole = _Settings(steps, models), Progress(progress)
     settings.check_models(has_expiration=any("expiration" in case.inputs for case in cases))
     with closing(LocalPool(workers) if scheduler is None else ClusterPool(scheduler)) as pool, opened(out) as folder:
-        run = _Run(folder, settings)
+        run = _Run(folder, settings, time_limit)
         for case in whole.part(0, 0.01, "Looking for finished cases").over(cases):
             run.look_at(case, is_chosen=case.name in chosen)
         run.work(pool, whole.part(0.01, 0.99))
         finished = [case for case in cases if case.name in run.finished]
-        failures = [(case, run.failures[case.name]) for case in cases if case.name in run.failures]
+        failures = [(case, run.word_failure(case)) for case in cases if case.name in run.failures]
         write_sources(folder.path, cases, run.finished)
         keep_pattern_model(folder.path, settings.pattern_model)
         write_cohort_files(folder, finished, failures, len(cases), whole.part(0.99, 1, "Writing the cohort's tables"))
     whole.part(1, 1, "Done")(1)
-    return BatchOutcome(run.analysed, len(chosen & run.finished) - run.analysed, run.failures)
+    causes = {name: str(error) for name, error in run.failures.items()}
+    return BatchOutcome(run.analysed, len(chosen & run.finished) - run.analysed, causes)
 
 
 def time_left(seconds: float, done: float, total: int) -> str:
@@ -99,6 +109,14 @@ def time_left(seconds: float, done: float, total: int) -> str:
         return f"about {max(5 * round(left / 5), 5)} s left"
     hours, minutes = divmod(round(left / 60), 60)
     return f"about {hours} h {minutes} min left" if hours else f"about {minutes} min left"
+
+
+def name_running(names: Collection[str]) -> str:
+    """The first are those that started first, so a case that hangs is soon among them."""
+    if not names:
+        return ""
+    more = f" and {len(names) - NAMED_CASES} more" if len(names) > NAMED_CASES else ""
+    return f"; running {', '.join(islice(names, NAMED_CASES))}{more}"
 
 
 def _check_apart(cases: list[Case], out: Path) -> None:
@@ -144,8 +162,9 @@ class _Settings:
 class _Run:
     """The state of each case. It holds no results, so that its memory does not grow with them."""
 
-    def __init__(self, folder: BatchFolder, settings: _Settings) -> None:
+    def __init__(self, folder: BatchFolder, settings: _Settings, time_limit_min: float) -> None:
         self._folder, self._settings = folder, settings
+        self._time_limit_min = time_limit_min
         self._queue: deque[Case] = deque()
         self._started: dict[str, tuple[Case, Path]] = {}
         self._tries: Counter[str] = Counter()
@@ -154,10 +173,10 @@ class _Run:
             for index, path in enumerate(settings.model_files)
         ]
         self.finished: set[str] = set()
-        self.failures: dict[str, str] = {}
+        self.failures: dict[str, LungTextureQuantError] = {}
         self.analysed = 0
         for name in OUTPUTS:  # they would tell of folders that are about to change
-            (folder.path / name).unlink(missing_ok=True)
+            folder.remove_cohort_file(name)
 
     def look_at(self, case: Case, is_chosen: bool) -> None:
         """Count a case as finished if that shows without reading its files, and otherwise queue it."""
@@ -176,7 +195,7 @@ class _Run:
                 self._queue.append(case)
         except LungTextureQuantError as error:
             if is_chosen:
-                self._fail(case, str(error))
+                self._fail(case, error.message, error.private)
 
     def work(self, pool: LocalPool | ClusterPool, progress: Progress) -> None:
         total, earlier = len(self._queue), len(self.finished) + len(self.failures)
@@ -197,12 +216,19 @@ class _Run:
                 failed = f"{len(self.failures)} failed" if self.failures else ""
                 message = ", ".join(filter(None, [counts, failed, time_left(now - began, done, total)]))
                 told = left, now
-            shown = "Waiting for the cluster's workers" if pool.is_waiting else message
+            shown = "Waiting for the cluster's workers" if pool.is_waiting else message + name_running(self._started)
             if isinstance(pool, LocalPool) and pool.is_compiling:
                 shown += f" ({COMPILING})"
             progress.part(0, 1, shown)((earlier + done) / (earlier + total))
             for name, outcome in pool.finished(POLL_SECONDS):
                 self._take(*self._started.pop(name), outcome)
+
+    def word_failure(self, case: Case) -> str:
+        """For a file, and so without the private detail."""
+        error = self.failures[case.name]
+        if error.private:
+            return f"{error.message} (The details may identify a patient. A run with --only {case.name} shows them.)"
+        return error.message
 
     def _job(self, case: Case) -> Job:
         self._tries[case.name] += 1
@@ -213,6 +239,7 @@ class _Run:
             "steps": self._settings.steps,
             "models": self._models,
             "folder": str(self._folder.scratch / f"{case.row}-{self._tries[case.name]}"),
+            "time_limit_min": self._time_limit_min,
             "known_content": entry.content if entry and entry.settings == self._settings.digest(case) else None,
         }
 
@@ -229,20 +256,20 @@ class _Run:
         elif "lost" in outcome:
             self._fail(case, f"{MAX_LOSSES} Dask workers died or left during it. Check their logs, memory and time.")
         elif "failure" in outcome:
-            self._fail(case, outcome["failure"])
+            self._fail(case, outcome["failure"], outcome.get("private", ""))
         elif "summary" in outcome:
             try:
                 self._folder.publish(case.name, fresh, self._settings.digest(case), outcome)
                 self.finished.add(case.name)
                 self.analysed += 1
             except LungTextureQuantError as error:
-                self._fail(case, str(error))
+                self._fail(case, error.message, error.private)
         else:
             self._folder.keep(case.name, outcome["state"])
             self.finished.add(case.name)
         shutil.rmtree(fresh, ignore_errors=True)
 
-    def _fail(self, case: Case, cause: str) -> None:
-        self.failures[case.name] = cause
+    def _fail(self, case: Case, cause: str, private: str = "") -> None:
+        self.failures[case.name] = LungTextureQuantError(cause, private)
         with suppress(LungTextureQuantError):  # a folder with the user's own files stays where it is
             self._folder.set_aside(case.name)

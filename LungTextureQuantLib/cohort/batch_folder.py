@@ -4,7 +4,6 @@ Only the run that holds the ledger's lock changes what the folder shows. The sys
 ends. A case is entered in the ledger before its folder is moved into place, and counts only while the two agree.
 """
 
-import hashlib
 import json
 import os
 import shutil
@@ -16,14 +15,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..core.errors import LungTextureQuantError
+from ..io.edits import find_free_name, report_kept
 from ..io.images import itk_path
-from ..io.results import MEASURES_FILE, STUDY_FILE, Results
-from ..io.whole_folder import FILE_BROWSER_LITTER, cannot_save
+from ..io.manifest import FILE_BROWSER_LITTER, digest_file, has_digest, list_files
+from ..io.results import list_own_files
+from ..io.whole_folder import cannot_save, check_replaceable, whole_file
+from .case_marks import Marks, find_changes, mark_files, stamp_files
 from .case_process import Outcome
 
 PRIVATE = ".batch"
 SCHEMA = """CREATE TABLE IF NOT EXISTS cases
-    (name TEXT PRIMARY KEY, settings TEXT, content TEXT, state TEXT, files TEXT, summary TEXT, thumbnail TEXT)"""
+    (name TEXT PRIMARY KEY, settings TEXT, content TEXT, state TEXT, files TEXT, summary TEXT, thumbnail TEXT);
+    CREATE TABLE IF NOT EXISTS stamps (name TEXT PRIMARY KEY, stamp TEXT);
+    CREATE TABLE IF NOT EXISTS cohort_files (name TEXT PRIMARY KEY, sha256 TEXT)"""
+"""A case's stamp is that of its files when they last matched their digests."""
 
 
 class Entry(NamedTuple):
@@ -41,12 +46,13 @@ class BatchFolder:
         self.path, self._ledger = path, ledger
         self.scratch = path / PRIVATE / "scratch" / uuid.uuid4().hex[:12]
         self._outdated = path / PRIVATE / "outdated"
+        self._edited = path / PRIVATE / "edited"
 
     def entry(self, name: str) -> Entry | None:
         """None unless the case's files are there as they were written, in its folder or set aside."""
-        row = self._ledger.execute("SELECT settings, content, state, files FROM cases WHERE name=?", [name]).fetchone()
+        row = self._ledger.execute("SELECT settings, content, state FROM cases WHERE name=?", [name]).fetchone()
         folder = self.path / name if (self.path / name).exists() else self._outdated / name
-        return Entry(*row[:3]) if row and _marks(folder, list(files := json.loads(row[3]))) == files else None
+        return Entry(*row) if row and not self._find_changes(name, folder) else None
 
     def summary(self, name: str) -> dict[str, Any]:
         return dict(json.loads(self._ledger.execute("SELECT summary FROM cases WHERE name=?", [name]).fetchone()[0]))
@@ -59,7 +65,7 @@ class BatchFolder:
         if (self.path / name).is_symlink():
             raise LungTextureQuantError(f"{self.path / name} is a link, and not this batch's own folder. Remove it.")
         try:
-            Results.check_destination(self.path / name, overwrite=True)
+            check_replaceable(self.path / name, lambda folder: {*self._marks(name), *list_own_files(folder)}, True)
         except LungTextureQuantError as error:
             raise LungTextureQuantError(
                 f"Its results cannot be replaced, as {self.path / name} holds other files or is in use. Move it away."
@@ -67,12 +73,14 @@ class BatchFolder:
 
     def publish(self, name: str, fresh: Path, settings: str, outcome: Outcome) -> None:
         """Put fresh results in place of the case's earlier ones."""
-        files, summary = json.dumps(_marks(fresh, os.listdir(fresh))), json.dumps(outcome["summary"])  # noqa: PTH208
-        row = name, settings, outcome["content"], outcome["state"], files, summary, outcome["thumbnail"]
+        marks = mark_files(fresh)
+        summary = json.dumps(outcome["summary"])
+        row = name, settings, outcome["content"], outcome["state"], json.dumps(marks), summary, outcome["thumbnail"]
         self.set_aside(name)
+        self._discard_outdated(name)
         self._ledger.execute("REPLACE INTO cases VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        self._ledger.execute("REPLACE INTO stamps VALUES (?, ?)", [name, stamp_files(fresh, marks)])
         fresh.rename(self.path / name)
-        shutil.rmtree(self._outdated / name, ignore_errors=True)
 
     def keep(self, name: str, state: str | None) -> None:
         """Note that a case's results still hold for its files as they are now."""
@@ -87,11 +95,60 @@ class BatchFolder:
         """
         self.check_replaceable(name)
         if (self.path / name).exists():
-            edited = self.path / PRIVATE / "edited" / f"{name}-{self.scratch.name}"
-            place = self._outdated / name if self.entry(name) else edited
+            self._discard_outdated(name)
+            if not self._keep_if_edited(name, self.path / name):
+                self._outdated.mkdir(exist_ok=True)
+                (self.path / name).rename(self._outdated / name)
+
+    @contextmanager
+    def write_cohort_file(self, name: str) -> Iterator[Path]:
+        """Yield a hidden name to write to, as ``whole_file`` does, and note what was written."""
+        with whole_file(self.path / name) as path:
+            yield path
+            self.remove_cohort_file(name)  # a spreadsheet may have saved it again meanwhile
+            self._ledger.execute("REPLACE INTO cohort_files VALUES (?, ?)", [name, digest_file(path)])
+
+    def remove_cohort_file(self, name: str) -> None:
+        """One that the user has changed gets another name. One with no digest to tell by is kept out of sight."""
+        path = self.path / name
+        row = self._ledger.execute("SELECT sha256 FROM cohort_files WHERE name=?", [name]).fetchone()
+        if row and has_digest(path, row[0]):
+            path.unlink()
+        elif path.exists():
+            place = find_free_name(self.path if row else self._edited, path.stem, path.suffix)
             place.parent.mkdir(exist_ok=True)
-            shutil.rmtree(self._outdated / name, ignore_errors=True)
-            (self.path / name).rename(place)
+            path.rename(place)
+            report_kept([name], self.path, place)
+
+    def _marks(self, name: str) -> Marks:
+        row = self._ledger.execute("SELECT files FROM cases WHERE name=?", [name]).fetchone()
+        return json.loads(row[0]) if row else {}
+
+    def _find_changes(self, name: str, folder: Path) -> list[str]:
+        """The case's files that are missing or differ. They are read only if they were touched since the last look."""
+        marks = self._marks(name)
+        stamp = stamp_files(folder, marks)
+        if self._ledger.execute("SELECT 1 FROM stamps WHERE name=? AND stamp=?", [name, stamp]).fetchone():
+            return []
+        changes = find_changes(folder, marks)
+        if not changes:
+            self._ledger.execute("REPLACE INTO stamps VALUES (?, ?)", [name, stamp])
+        return changes
+
+    def _keep_if_edited(self, name: str, folder: Path) -> bool:
+        """Damage cannot be told from a correction, so either is kept."""
+        present = set(list_files(folder))
+        changes = sorted({*self._find_changes(name, folder), *(present - set(self._marks(name)))})
+        if changes:
+            place = self._edited / f"{name}-{uuid.uuid4().hex[:12]}"
+            self._edited.mkdir(exist_ok=True)
+            folder.rename(place)
+            report_kept(changes, self.path / name, place)
+        return bool(changes)
+
+    def _discard_outdated(self, name: str) -> None:
+        if (self._outdated / name).exists() and not self._keep_if_edited(name, self._outdated / name):
+            shutil.rmtree(self._outdated / name)
 
 
 @contextmanager
@@ -126,16 +183,3 @@ def opened(out: str | os.PathLike[str]) -> Iterator[BatchFolder]:
 def _holds_other_files(path: Path) -> bool:
     names = {item.name for item in path.iterdir()} - FILE_BROWSER_LITTER
     return bool(names) and PRIVATE not in names
-
-
-def _marks(folder: Path, names: list[str]) -> dict[str, object] | None:
-    """The sizes of some files, and digests for the two that hold the numbers."""
-    try:
-        return {
-            name: hashlib.sha256((folder / name).read_bytes()).hexdigest()
-            if name in (STUDY_FILE, MEASURES_FILE)
-            else (folder / name).stat().st_size
-            for name in names
-        }
-    except OSError:
-        return None

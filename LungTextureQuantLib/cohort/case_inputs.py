@@ -1,7 +1,6 @@
 """What a case's files hold: whether they have changed, and how much memory they will need."""
 
 import glob
-import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from ..core.scan import EXPIRATION, INSPIRATION, option_for
 from ..io.dicom import find_series
 from ..io.dicom_tree import files_under
 from ..io.images import read_image
-from ..io.whole_folder import FILE_BROWSER_LITTER
+from ..io.manifest import FILE_BROWSER_LITTER, digest_file
 from ..study.subject import named_for
 from .cohort_table import PATHS
 
@@ -59,14 +58,16 @@ def memory_needed(inputs: Mapping[str, Any]) -> float:
 
 
 def _content(column: str, path: Path, inputs: Mapping[str, Any]) -> object:
+    if path.exists() and not (path.is_file() or path.is_dir()):  # opening a pipe would wait for ever
+        raise LungTextureQuantError(f"{path} is a pipe or a device, and no file or folder. Save it as a file.")
     if column in (INSPIRATION, EXPIRATION) and path.is_dir():  # it may hold other cases' series too
         frames = find_series(path, inputs.get(named_for(column, "series")), option_for(column, "series"))
-        return sorted(map(_file_digest, {frame.path for frame in frames}))
+        return sorted(map(digest_file, {frame.path for frame in frames}))
     if _has_two_parts(path):
         image = read_image(path)
         header = [image.GetMetaData(key) for key in image.GetMetaDataKeys()]
         return sitk.Hash(image), image.GetSize(), image.GetOrigin(), image.GetSpacing(), image.GetDirection(), header
-    return [(str(file.relative_to(path)), _file_digest(file)) for file in _files(path)]
+    return [(str(file.relative_to(path)), digest_file(file)) for file in _files(path)]
 
 
 def _voxels(path: Path) -> float:
@@ -91,8 +92,3 @@ def _has_two_parts(path: Path) -> bool:
 
 def _files(path: Path) -> list[Path]:
     return [file for file in files_under(path) if file.name not in FILE_BROWSER_LITTER]
-
-
-def _file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

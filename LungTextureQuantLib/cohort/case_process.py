@@ -19,11 +19,11 @@ from typing import Any
 from .machine import THREAD_VARIABLES
 
 Job = dict[str, Any]
-"""``inputs``, ``steps`` and ``models`` for ``analyze``; the ``folder`` to save in; the driver's ``version``; and the
-``known_content`` of the files, with which there is nothing to do."""
+"""``inputs``, ``steps`` and ``models`` for ``analyze``; the ``folder`` to save in; the driver's ``version``; the
+``time_limit_min``; and the ``known_content`` of the files, with which there is nothing to do."""
 Outcome = dict[str, Any]
-"""A ``failure`` of the case; or a reason to ``stop`` the batch; or the files' ``state`` and ``content``, with a
-``summary`` and a ``thumbnail`` if they were analysed."""
+"""A ``failure`` of the case, perhaps with a ``private`` detail that is for the screen alone; or a reason to ``stop``
+the batch; or the files' ``state`` and ``content``, with a ``summary`` and a ``thumbnail`` if they were analysed."""
 
 
 class CaseProcess:
@@ -46,6 +46,30 @@ class CaseProcess:
         return self._process.poll() is None
 
     def run(self, job: Job) -> Outcome:
+        """The process is killed if the job outlasts its time limit."""
+        is_late = threading.Event()
+
+        def end_late_case() -> None:
+            is_late.set()
+            self.kill()
+            self._process.wait()
+
+        timer = threading.Timer(min(60 * job["time_limit_min"], threading.TIMEOUT_MAX), end_late_case)
+        timer.daemon = True
+        timer.start()
+        try:
+            outcome = self._exchange(job)
+        finally:
+            timer.cancel()
+            timer.join()
+        if is_late.is_set() and "failure" in outcome:
+            return {
+                "failure": f"It was stopped at its time limit of {job['time_limit_min']:g} min, at the stage "
+                f"'{self.activity}'. Check that its files can be read, or give a longer --time-limit."
+            }
+        return outcome
+
+    def _exchange(self, job: Job) -> Outcome:
         assert self._process.stdin and self._process.stdout
         self.activity, log_start = "Starting", self._log.seek(0, os.SEEK_END)
         with suppress(OSError):  # it has died, which reading shows
@@ -58,7 +82,7 @@ class CaseProcess:
         status = self._process.wait()
         self._log.seek(log_start)
         last_words = self._log.read().decode(errors="replace").strip().splitlines()[-1:]
-        return {"failure": " ".join([_cause_of_death(status, self.activity), *last_words])}
+        return {"failure": _cause_of_death(status, self.activity), "private": "".join(last_words)}
 
     def kill(self) -> None:
         """``run`` then returns, in whichever thread it waits."""

@@ -22,11 +22,11 @@ def work_on(job: Job, progress: ProgressCallback) -> Outcome:
     except CannotSave as error:
         return {"stop": str(error)}
     except LungTextureQuantError as error:
-        return {"failure": str(error)}
+        return {"failure": error.message, "private": error.private}
     except MemoryError:
         return {"failure": "The memory ran out. Give fewer --workers, or crop the scan to the chest."}
     except Exception as error:  # a fault of ours must not take the other cases with it
-        return {"failure": f"The analysis stopped at an unexpected {type(error).__name__}: {error}"}
+        return {"failure": f"The analysis stopped at an unexpected {type(error).__name__}.", "private": str(error)}
 
 
 def _analysed(job: Job, progress: ProgressCallback) -> Outcome:

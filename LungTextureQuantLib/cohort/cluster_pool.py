@@ -86,9 +86,10 @@ class ClusterPool:
         if time.monotonic() < self._refreshed + REFRESH_SECONDS:
             return
         with self._reaching():
-            workers = self._client.scheduler_info(n_workers=-1).get("workers", {})
-            if self._client.status in ("closing", "closed"):
+            if self._client.scheduler is None or self._client.status in ("closing", "closed"):
                 raise ConnectionError("the connection was lost")
+            # Client.scheduler_info may answer from a cache, which a timer refills with only some of the workers.
+            workers = self._client.sync(self._client.scheduler.identity, n_workers=-1)["workers"]
             new = [address for address in workers if address not in self._machines]
             answers = self._client.run(describe_machine, workers=new, on_error="return") if new else {}
         for address, answer in answers.items():

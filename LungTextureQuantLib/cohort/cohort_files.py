@@ -8,7 +8,6 @@ from typing import Any
 from ..core.progress import Progress
 from ..core.scan import INSPIRATION
 from ..io.tables import write_table
-from ..io.whole_folder import whole_file
 from ..report.cohort_page import Overview, cohort_page, finding_codes
 from ..report.outliers import watched_values
 from ..study.subject import named_for
@@ -32,14 +31,14 @@ def write_cohort_files(
         values = array("d", watched_values(measures | {("lungs", "mask_left_out"): summary["mask_left_out"]}))
         codes, scan = [sys.intern(code) for code, _ in summary["findings"]], summary["inputs"][INSPIRATION]["sha256"]
         overviews.append(Overview(case.name, case.title, values, codes, scan, summary["has_report"]))
-    with whole_file(folder.path / FAILURES_FILE) as path:
+    with folder.write_cohort_file(FAILURES_FILE) as path:
         rows = ((case.subject, case.visit, case.row, " ".join(cause.split())) for case, cause in failures)
         write_table(path, ("subject", "visit", "row", "cause"), rows)
 
     def details(name: str) -> tuple[str, list[tuple[str, str]]]:
         return folder.thumbnail(name), folder.summary(name)["findings"]
 
-    with whole_file(folder.path / PAGE_FILE) as path, path.open("w", encoding="utf-8") as file:
+    with folder.write_cohort_file(PAGE_FILE) as path, path.open("w", encoding="utf-8") as file:
         file.writelines(cohort_page(overviews, details, [case.title for case, _ in failures], total))
     names = sorted(columns, key=columns.__getitem__)
     codes_by_name = {case.name: codes for case, codes in zip(finished, finding_codes(overviews), strict=True)}
@@ -49,7 +48,7 @@ def write_cohort_files(
         own["findings"] = " ".join(codes_by_name[case.name])
         return [own.get(name) for name in names]
 
-    with whole_file(folder.path / COHORT_FILE) as path:
+    with folder.write_cohort_file(COHORT_FILE) as path:
         write_table(path, names, map(row, progress.part(0.6, 1).over(finished)))
 
 

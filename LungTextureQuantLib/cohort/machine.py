@@ -1,11 +1,10 @@
 """Cores and memory, and how cases share them."""
 
-import ctypes
 import os
 import sys
-from pathlib import Path
 from typing import NamedTuple
 
+import proclimits
 from joblib import cpu_count
 
 USABLE_MEMORY = 0.85
@@ -36,13 +35,6 @@ def this_machine() -> Share:
 
 
 def _memory() -> int:
-    if sys.platform == "win32":
-        kilobytes = ctypes.c_ulonglong()
-        ctypes.windll.kernel32.GetPhysicallyInstalledSystemMemory(ctypes.byref(kilobytes))
-        return kilobytes.value * 1024
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    if (groups := Path("/proc/self/cgroup")).exists():  # containers and SLURM jobs get less than the machine has
-        own = Path(groups.read_text(encoding="utf-8").splitlines()[-1].split(":", 2)[2].lstrip("/"))
-        files = [Path("/sys/fs/cgroup", group, "memory.max") for group in (own, *own.parents)]
-        limits += [int(text) for file in files if file.exists() and (text := file.read_text().strip()).isdecimal()]
-    return min(limits)
+    """Containers and SLURM jobs get less than the machine has."""
+    budget = proclimits.get_memory_budget()
+    return budget.limit if budget else proclimits.get_machine_memory_bytes() or 0

@@ -37,6 +37,14 @@ def slice_cohort(phantom, folder, subjects):
     return write_rows(folder / "table.csv", [("subject", "inspiration"), *rows])
 
 
+def hanging_cohort(phantom, folder):
+    """A table whose one case has its voxels in a pipe that nobody writes to."""
+    write_slice(phantom, 40, folder / "hangs.mhd")
+    (folder / "hangs.raw").unlink()
+    os.mkfifo(folder / "hangs.raw")
+    return write_rows(folder / "table.csv", [("subject", "inspiration"), ("hangs", "hangs.mhd")])
+
+
 def write_rows(path, rows):
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows(rows)

@@ -1,10 +1,11 @@
 """``batch`` and ``draft-table``."""
 
+import argparse
 import sys
 from pathlib import Path
 from typing import Any
 
-from ..options import Commands, add_command, setting
+from ..options import Commands, add_command, number, setting
 from ..terminal import progress_display
 
 SOME_FAILED = 1
@@ -28,6 +29,13 @@ def add_to(commands: Commands) -> None:
         help="a setting of a step",
     )
     add("--only", action="append", metavar="CASE", help="try this case alone; may be repeated")
+    add(
+        "--time-limit",
+        type=number,
+        default=argparse.SUPPRESS,  # the default is that of run_batch
+        metavar="MINUTES",
+        help="stop a case that takes longer (default: an hour)",
+    )
     add = command.add_mutually_exclusive_group().add_argument
     add("--workers", type=int, metavar="N", help="cases at once (default: as many as cores and memory allow)")
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler whose workers share this file system")

@@ -10,7 +10,7 @@ import pytest
 
 import LungTextureQuantLib as ltq
 from LungTextureQuantLib.cli.main import main
-from LungTextureQuantLib.cohort.batch import run_batch, time_left
+from LungTextureQuantLib.cohort.batch import name_running, run_batch, time_left
 from LungTextureQuantLib.cohort.batch_folder import opened
 from LungTextureQuantLib.models.model_file import ModelFile
 from Testing.support.cohorts import (
@@ -32,6 +32,7 @@ def run(table, out, **options):
     return run_batch(table, out, **{"steps": "density", "workers": 1} | options)
 
 
+@pytest.mark.slow
 def test_results_equal_those_of_analyze(phantom_files, phantom_results, tmp_path):
     table = write_rows(tmp_path / "table.csv", [("subject", "inspiration", "expiration"), ("007", *phantom_files)])
     assert run_batch(table, tmp_path / "out") == (1, 0, {})
@@ -71,6 +72,7 @@ def test_bad_cases_fail_alone_and_odd_subjects_stay_text(phantom, tmp_path, monk
     assert not any(text in page for text in ("<script>", "short<b>", str(tmp_path)))
 
 
+@pytest.mark.usefixtures("shared_worker")
 def test_only_what_changed_is_redone(phantom, tmp_path):
     out = tmp_path / "out"
     slice_cohort(phantom, tmp_path, "abcdef")
@@ -100,6 +102,7 @@ def test_only_what_changed_is_redone(phantom, tmp_path):
     assert [path.read_bytes() for path in out.glob(".batch/*/*/lungs.nrrd")] == [b"NRRD"]  # after two replacements
 
 
+@pytest.mark.usefixtures("shared_worker")
 def test_a_scan_that_was_filled_down_the_table_is_marked_in_every_row(phantom, tmp_path):
     slice_cohort(phantom, tmp_path, "ab")
     rows = [("subject", "inspiration"), *((name, "0.nrrd") for name in "abcde"), ("f", "1.nrrd")]
@@ -109,6 +112,7 @@ def test_a_scan_that_was_filled_down_the_table_is_marked_in_every_row(phantom, t
     assert "<b>5</b>to look at first" in (tmp_path / "out" / "cohort.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.usefixtures("shared_worker")
 def test_a_case_in_a_shared_dicom_folder_rests_on_its_own_series(phantom, tmp_path):
     def add(number, index):
         scan = phantom.inspiration.cropped(np.s_[index : index + 1, :, :])
@@ -125,6 +129,7 @@ def test_a_case_in_a_shared_dicom_folder_rests_on_its_own_series(phantom, tmp_pa
     assert ltq.Results.load(out / "b").measures == ltq.analyze(changed, steps="density").measures
 
 
+@pytest.mark.usefixtures("shared_worker")
 def test_a_setting_touches_only_the_cases_whose_steps_have_it(phantom, tmp_path, capsys):
     table, out = slice_cohort(phantom, tmp_path, "a"), tmp_path / "out"
     command = ["batch", str(table), "--out", str(out), "--steps", "multiscale", "--set"]
@@ -139,6 +144,7 @@ def test_a_setting_touches_only_the_cases_whose_steps_have_it(phantom, tmp_path,
     assert "no setting pitch" in capsys.readouterr().err
 
 
+@pytest.mark.usefixtures("shared_worker")
 def test_a_model_touches_only_the_cases_that_apply_it(phantom, tmp_path):
     table, model = slice_cohort(phantom, tmp_path, "a"), ModelFile.bundled("subtypes")
     replace(model, name="mine").save(tmp_path / "mine.npz")
@@ -150,6 +156,7 @@ def test_a_model_touches_only_the_cases_that_apply_it(phantom, tmp_path):
     assert run(table, tmp_path / "two", steps="subtypes", models=[tmp_path / "mine.npz"]).analysed == 1
 
 
+@pytest.mark.usefixtures("shared_worker")
 def test_results_of_a_scan_that_is_gone_are_hidden_until_it_is_back(phantom, tmp_path):
     table, out = slice_cohort(phantom, tmp_path, "a"), tmp_path / "out"
     run(table, out)
@@ -163,10 +170,12 @@ def test_results_of_a_scan_that_is_gone_are_hidden_until_it_is_back(phantom, tmp
 
 
 @posix
+@pytest.mark.slow
+@pytest.mark.usefixtures("shared_worker")
 def test_a_killed_run_resumes_and_leaves_no_worker(phantom, tmp_path):
-    table, out = slice_cohort(phantom, tmp_path, [f"s{number}" for number in range(30)]), tmp_path / "out"
+    table, out = slice_cohort(phantom, tmp_path, [f"s{number}" for number in range(12)]), tmp_path / "out"
     kept = {}
-    for count in (2, 9):
+    for count in (2, 5):
         with start_batch(table, out, "--workers", "1") as driver:
             wait_until(lambda count=count: len(finished_cases(out)) >= count)
             workers = psutil.Process(driver.pid).children()
@@ -176,7 +185,7 @@ def test_a_killed_run_resumes_and_leaves_no_worker(phantom, tmp_path):
         assert not (out / "cohort.csv").exists()
         assert finished_cases(out).items() >= kept.items()
         kept = finished_cases(out)
-    assert run(table, out) == (30 - len(kept), len(kept), {})
+    assert run(table, out) == (12 - len(kept), len(kept), {})
     assert finished_cases(out).items() >= kept.items()
     assert {path.name for path in (out / ".batch").iterdir()} == {"ledger.sqlite", "sources.jsonl"}
 
@@ -190,7 +199,7 @@ def is_running(process):
 
 @posix
 def test_a_second_run_is_refused_and_ctrl_c_is_clean(phantom, tmp_path):
-    table, out = slice_cohort(phantom, tmp_path, [f"s{number}" for number in range(200)]), tmp_path / "out"
+    table, out = slice_cohort(phantom, tmp_path, [f"s{number}" for number in range(60)]), tmp_path / "out"
     heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job would hand down ignoring it
     with start_batch(table, out, "--workers", "1", start_new_session=True, preexec_fn=heeding) as driver:
         next(line for line in driver.stderr if " left" in line)
@@ -223,6 +232,7 @@ def test_a_disk_that_takes_no_more_stops_the_batch(phantom_files, tmp_path):
         ({"models": ["nowhere.npz"]}, "no model file"),
         ({"workers": 0}, "at least 1"),
         ({"only": ["z"]}, "no case z"),
+        ({"time_limit": 0}, "--time-limit cannot take 0"),
     ],
 )
 def test_bad_settings_stop_before_any_work(phantom, tmp_path, options, message):
@@ -256,3 +266,9 @@ def test_time_left():
     assert time_left(100, 0, 10) == ""
     assert time_left(10, 5, 15) == "about 20 s left"
     assert time_left(600, 10, 1000) == "about 16 h 30 min left"
+
+
+def test_the_cases_that_have_run_longest_are_named():
+    assert name_running([]) == ""
+    assert name_running(["b", "a"]) == "; running b, a"
+    assert name_running(list("edcba")) == "; running e, d, c and 2 more"

@@ -3,7 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 
 import psutil
 import pytest
@@ -12,7 +12,7 @@ import LungTextureQuantLib as ltq
 from LungTextureQuantLib.cohort import cluster_pool
 from LungTextureQuantLib.cohort.batch import run_batch
 from LungTextureQuantLib.cohort.machine import Share
-from Testing.support.cohorts import poisoned_environment, read_rows, slice_cohort, wait_until
+from Testing.support.cohorts import hanging_cohort, poisoned_environment, read_rows, slice_cohort, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +41,7 @@ def end(process):
     process.wait()
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_results_and_outlives_its_killers(scheduler, phantom, tmp_path):
     table, out = slice_cohort(phantom, tmp_path, "abc"), tmp_path / "out"
     for name in ("poison", "poison-for-dask"):
@@ -55,6 +56,20 @@ def test_a_cluster_gives_the_same_results_and_outlives_its_killers(scheduler, ph
         expected = ltq.analyze(tmp_path / f"{number}.nrrd", steps="density")
         assert ltq.Results.load(out / name).measures == expected.measures
     assert run_batch(table, out, steps="density", only="abc") == (0, 3, {})
+
+
+def test_workers_that_dasks_cache_omits_are_not_lost(scheduler, monkeypatch):
+    """In some versions, ``scheduler_info`` can answer with what a timer fetched, which is not every worker."""
+    monkeypatch.setattr("distributed.Client.scheduler_info", lambda *_, **__: {"workers": {}})
+    with closing(cluster_pool.ClusterPool(scheduler)) as pool:
+        wait_until(lambda: not pool.finished(0) and not pool.is_waiting, 120)
+        assert not pool.is_waiting
+
+
+def test_a_case_that_hangs_on_a_cluster_is_stopped(scheduler, phantom, tmp_path):
+    table = hanging_cohort(phantom, tmp_path)
+    outcome = run_batch(table, tmp_path / "out", steps="density", scheduler=scheduler, time_limit=0.01)
+    assert "time limit of 0.01 min" in outcome.failures["hangs"]
 
 
 @pytest.mark.parametrize("address", ["nonsense://", "tcp://127.0.0.1:port"])

@@ -7,6 +7,7 @@ from LungTextureQuantLib.cohort.finished_batch import read_batch
 from Testing.support.cohorts import slice_cohort, write_slice
 
 
+@pytest.mark.usefixtures("shared_worker")
 def test_a_batch_gives_its_cases_their_results_and_the_very_scans(phantom, tmp_path):
     table, out = slice_cohort(phantom, tmp_path, ["007", "../x", "lost"]), tmp_path / "out"
     (tmp_path / "2.nrrd").unlink()

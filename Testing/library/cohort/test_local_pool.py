@@ -1,5 +1,7 @@
+import sys
 from contextlib import closing
 
+import proclimits
 import psutil
 import pytest
 
@@ -42,7 +44,9 @@ def test_cases_share_8_cores_and_16_gigabytes(monkeypatch, workers, gigabytes, c
 def test_a_worker_holds_numba_itk_and_blas_to_its_threads():
     before = set(psutil.Process().children())
     with closing(CaseProcess(3)) as worker:
-        assert "Install the same" in worker.run({"version": "0", "inputs": {}, "folder": ""})["stop"]
+        assert (
+            "Install the same" in worker.run({"version": "0", "inputs": {}, "folder": "", "time_limit_min": 60})["stop"]
+        )
         (child,) = set(psutil.Process().children()) - before
         names = ("NUMBA_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
         assert {child.environ()[name] for name in names} == {"3"}
@@ -52,3 +56,32 @@ def test_this_machine_heeds_the_users_limit(monkeypatch):
     monkeypatch.setenv("NUMBA_NUM_THREADS", "1")
     assert this_machine().cores == 1
     assert 0 < this_machine().memory < psutil.virtual_memory().total
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="control groups are Linux's")
+@pytest.mark.parametrize(
+    ("membership", "mount", "limit_file", "usage_file", "unlimited"),
+    [
+        ("4:memory:", "cgroup cgroup rw,memory", "memory.limit_in_bytes", "memory.usage_in_bytes", 2**63 - 4096),
+        ("0::", "cgroup2 cgroup2 rw", "memory.max", "memory.current", "max"),
+    ],
+    ids=["v1", "v2"],
+)
+def test_this_machine_heeds_the_memory_of_its_job(
+    tmp_path, monkeypatch, request, membership, mount, limit_file, usage_file, unlimited
+):
+    """As under SLURM, the limit is on a group between the root and the process's own."""
+    for group, limit in (("", unlimited), ("job", 10**9), ("job/step", unlimited)):
+        folder = tmp_path / "groups" / group
+        folder.mkdir()
+        (folder / limit_file).write_text(f"{limit}\n")
+        (folder / usage_file).write_text("1000\n")
+        (folder / "memory.stat").write_text("inactive_file 0\ntotal_inactive_file 0\n")
+    (tmp_path / "groups" / "cgroup.controllers").write_text("memory\n")
+    (tmp_path / "cgroup").write_text(f"{membership}/job/step\n")
+    (tmp_path / "mountinfo").write_text(f"30 20 0:25 / {tmp_path / 'groups'} rw - {mount}\n")
+    monkeypatch.setattr("proclimits._cgroup._PROC_SELF_CGROUP", tmp_path / "cgroup")
+    monkeypatch.setattr("proclimits._cgroup._PROC_SELF_MOUNTINFO", tmp_path / "mountinfo")
+    proclimits.clear_cache()
+    request.addfinalizer(proclimits.clear_cache)
+    assert this_machine().memory == 0.85e9
