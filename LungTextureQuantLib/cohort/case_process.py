@@ -32,13 +32,14 @@ class CaseProcess:
     def __init__(self, threads: int) -> None:
         self.threads, self.fraction, self.activity = threads, 0.0, ""
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._temporary = tempfile.TemporaryDirectory(prefix="lungtexturequant-", ignore_cleanup_errors=True)
         self._process = subprocess.Popen(
             [sys.executable, "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
             cwd=Path(__file__).parents[2],  # which is how "-m" finds a library that is not installed
-            env=os.environ | dict.fromkeys(THREAD_VARIABLES, str(threads)),
+            env=os.environ | dict.fromkeys(THREAD_VARIABLES, str(threads)) | {"TMPDIR": self._temporary.name},
         )
 
     @property
@@ -89,8 +90,9 @@ class CaseProcess:
         self._process.kill()
 
     def close(self) -> None:
+        """Its temporary files go too, such as the scan of a zip file that a killed case had unpacked."""
         self.kill()
-        with suppress(OSError), self._log, self._process:
+        with suppress(OSError), self._temporary, self._log, self._process:
             pass
 
 

@@ -1,6 +1,7 @@
 """Cases that hang, and what a batch stores about cases that fail."""
 
 import os
+import shutil
 
 import numpy as np
 import pytest
@@ -20,7 +21,9 @@ def test_no_file_of_a_batch_holds_a_uid_or_description(phantom, tmp_path, capsys
     for number in (1, 2):
         slices = slices_of(scan, SeriesInstanceUID=f"2.25.7654321{number}", SeriesDescription="Jane Roe")
         save(slices, tmp_path / "flat", f"{number}-{{}}.dcm")
-    rows = [("several", "flat", ""), ("absent", "flat", "2.25.76543219"), ("good", "flat", "2.25.76543211")]
+    shutil.make_archive(tmp_path / "flat", "zip", tmp_path / "flat")
+    rows = [("several", "flat", ""), ("zipped", "flat.zip", "")]
+    rows += [("absent", "flat", "2.25.76543219"), ("good", "flat", "2.25.76543211")]
     table = write_rows(tmp_path / "table.csv", [("subject", "inspiration", "series"), *rows])
     out = tmp_path / "out"
     assert main(["batch", str(table), "--out", str(out), "--steps", "density", "--workers", "1"]) == 1
@@ -28,7 +31,8 @@ def test_no_file_of_a_batch_holds_a_uid_or_description(phantom, tmp_path, capsys
     assert "2.25.76543212" in shown
     assert "Jane Roe" in shown
     causes = {row["subject"]: row["cause"] for row in read_rows(out / "failures.csv")}
-    assert list(causes) == ["several", "absent"]
+    assert list(causes) == ["several", "zipped", "absent"]
+    assert causes["zipped"].startswith(str(tmp_path / "flat.zip"))
     assert all("--series" in cause and f"--only {name}" in cause for name, cause in causes.items())
     for path in filter(os.path.isfile, out.rglob("*")):
         assert b"Jane Roe" not in path.read_bytes(), path

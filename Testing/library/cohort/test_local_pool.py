@@ -1,5 +1,6 @@
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import proclimits
 import psutil
@@ -41,7 +42,7 @@ def test_cases_share_8_cores_and_16_gigabytes(monkeypatch, workers, gigabytes, c
     assert started == threads
 
 
-def test_a_worker_holds_numba_itk_and_blas_to_its_threads():
+def test_a_worker_holds_numba_itk_and_blas_to_its_threads_and_leaves_no_files():
     before = set(psutil.Process().children())
     with closing(CaseProcess(3)) as worker:
         assert (
@@ -50,6 +51,9 @@ def test_a_worker_holds_numba_itk_and_blas_to_its_threads():
         (child,) = set(psutil.Process().children()) - before
         names = ("NUMBA_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
         assert {child.environ()[name] for name in names} == {"3"}
+        temporary = Path(child.environ()["TMPDIR"])
+        (temporary / "unpacked.dcm").touch()
+    assert not temporary.exists()
 
 
 def test_this_machine_heeds_the_users_limit(monkeypatch):
