@@ -31,6 +31,9 @@ CONVENTIONS: dict[str, dict[int, str]] = {
     "cip": CIP_REGIONS | CIP_THIRDS,
 }
 WORDS = {"r": "right", "rt": "right", "l": "left", "lt": "left", "superior": "upper", "inferior": "lower"}
+MIN_UNNAMED_LUNG_ML = 50.0
+MIN_UNNAMED_LUNG_AERATED = 0.5
+"""A DICOM segment that is not called lung counts as lung from this size and share of air: no nodule, and no body."""
 FILLERS = {"lung", "lungs", "lobe", "of", "the", "whole", "both", "total"}
 
 Label = tuple[int, int]
@@ -63,6 +66,11 @@ def label_meanings(
     stated = {label: part for label, part in named.items() if part and label in segments}
     if convention:
         stated = _by_convention(segments, convention)
+    elif not stated and layers[0].kinds is not None:
+        coded = {(n, value): _part_named((layers[n].kinds or {})[value]) for n, value in segments}
+        stated = {label: part for label, part in coded.items() if part}
+        if not stated:
+            segments = _lung_like(segments, layers, scan, name)
     if convention or stated:
         if not stated or not _fits_anatomy(stated, segments, midline):
             raise LungTextureQuantError(
@@ -109,6 +117,25 @@ def _segments(layers: Sequence[MaskLayer], scan: Scan) -> dict[Label, Segment]:
                 aerated = float(np.mean(scan.hu.array[box][own] < AIR_BELOW_HU))
                 segments[number, value] = Segment(int(np.count_nonzero(own)), centre, aerated)
     return segments
+
+
+def _lung_like(
+    segments: dict[Label, Segment], layers: Sequence[MaskLayer], scan: Scan, name: str
+) -> dict[Label, Segment]:
+    volumes_ml = {label: segment.voxels * scan.hu.geometry.voxel_ml for label, segment in segments.items()}
+    lungs = {
+        label: segment
+        for label, segment in segments.items()
+        if volumes_ml[label] >= MIN_UNNAMED_LUNG_ML and segment.aerated >= MIN_UNNAMED_LUNG_AERATED
+    }
+    if not lungs:
+        told = [f"  {value} is {layers[n].names[value]!r} ({ml:.1f} mL)" for (n, value), ml in volumes_ml.items()]
+        raise LungTextureQuantError(
+            f"{name} holds no lung: no segment is named as lung, or is large and filled with air. Give a mask of the "
+            "lungs, or leave it out.",
+            private="\n".join(told),
+        )
+    return lungs
 
 
 def _by_convention(segments: dict[Label, Segment], convention: str) -> Meanings:

@@ -16,14 +16,14 @@ from ..anatomy.calibration import Calibration
 from ..cohort.cohort_table import read_cohort_table
 from ..core.errors import LungTextureQuantError
 from ..core.fingerprint import fingerprint
+from ..core.notices import collect_notices
 from ..core.progress import ProgressCallback
 from ..core.scan import EXPIRATION, INSPIRATION, Acquisition, Identity
-from ..io.dicom import read_series
-from ..io.dicom_headers import ct_frames, read_header
 from ..io.export import export_results
 from ..io.image_writing import write_image
 from ..io.results import Results
 from ..io.scans import WithHeader, load_scan
+from ..io.scene_series import scene_concerns
 from ..models.model_file import BUNDLED_KINDS
 from ..study import analysis
 from ..study.phantom import make_phantom
@@ -57,6 +57,8 @@ def demo(folder: Path, progress: ProgressCallback, spacing_mm: Any = None) -> No
 
 def analyze(folder: Path, progress: ProgressCallback, scans: dict[str, Json], inputs: Json, cache: str) -> Json:
     steps, sources = StepCache(cache), {role: _source(scan, f"the {role}") for role, scan in scans.items()}
+    if EXPIRATION not in scans:  # a scene keeps the offset of an expiration whose node was deleted
+        inputs = inputs | {"expiration_hu_offset": None}
     results = analysis.analyze(**sources, **inputs, cache=steps, progress=progress)  # type: ignore[arg-type]
     progress(1.0, "Saving the results")
     summary = hand_over(results, folder)
@@ -115,7 +117,9 @@ def export(folder: Path, progress: ProgressCallback, results: str, formats: list
 def batch(folder: Path, progress: ProgressCallback, **keywords: Any) -> Json:
     from ..cohort.batch import run_batch
 
-    return run_batch(**keywords, progress=progress)._asdict()
+    with collect_notices() as notices:
+        outcome = run_batch(**keywords, progress=progress)
+    return outcome._asdict() | {"notices": notices}
 
 
 def open_case(folder: Path, progress: ProgressCallback, table: str, out: str, name: str) -> Json:
@@ -144,15 +148,8 @@ def open_case(folder: Path, progress: ProgressCallback, table: str, out: str, na
 
 
 def _source(scan: Json, name: str) -> WithHeader:
-    """Slicer stretches a series over its missing slices, so an uneven one must pass the command line's checks."""
-    headers = ((path, read_header(path)) for path in map(Path, scan["series"]))
-    frames = [frame for path, header in headers if header is not None for frame in ct_frames(path, header)]
-    if len(frames) > 2:
-        normal = np.cross(*frames[0].steps_mm)
-        gaps = np.diff(np.sort([frame.position_mm @ normal for frame in frames]))
-        if np.ptp(gaps) > 0.1 * np.median(gaps):
-            read_series(frames, f"The series of {name}")
-    return WithHeader(scan["file"], Acquisition(**scan["acquisition"]), Identity(**scan["identity"]))
+    concerns = scene_concerns([Path(file) for file in scan["series"]], f"The series of {name}")
+    return WithHeader(scan["file"], Acquisition(**scan["acquisition"]), Identity(**scan["identity"]), concerns)
 
 
 TASKS: dict[str, Callable[..., object]] = {

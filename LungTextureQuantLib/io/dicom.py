@@ -1,111 +1,148 @@
 """Reading one CT series from DICOM files."""
 
 from collections import defaultdict
-from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-import SimpleITK as sitk
 
+from ..core.checks import Concern
 from ..core.errors import LungTextureQuantError
 from ..core.progress import SILENT, Progress
 from ..core.volume import Volume
-from .dicom_headers import Frame, ct_frames, damaged, read_header
-from .dicom_tree import files_under
-from .images import itk_path
+from .dicom_concerns import PART_OF_SERIES
+from .dicom_damage import count_doubtful, unreadable_files
+from .dicom_headers import Frame, are_alike, ct_frames, damaged, is_unplaced_slice, read_header
+from .dicom_phases import heights_of
+from .dicom_pixels import read_slices
+from .dicom_tree import MIN_SLICES_BESIDE_A_SCAN, files_under, stacks_of
 from .limits import check_size
 from .stacking import stack_slices
 
-MIN_SLICES_BESIDE_A_SCAN = 4
-"""A series with fewer slices, such as bolus tracking, is no candidate when a longer one is there."""
+
+class Series(NamedTuple):
+    """The slices of one stack, and what the files around them give reason to doubt."""
+
+    frames: list[Frame]
+    concerns: tuple[Concern, ...]
 
 
 def find_series(path: Path, series_uid: str | None, option: str, progress: Progress = SILENT) -> list[Frame]:
-    """The slices of the one CT series in a file or anywhere under a folder.
+    """The slices of the series that ``choose_series`` gives."""
+    return choose_series(path, series_uid, option, progress).frames
+
+
+def choose_series(path: Path, series_uid: str | None, option: str, progress: Progress = SILENT) -> Series:
+    """The one CT series in a file or anywhere under a folder.
 
     Args:
-        series_uid: Chooses among several series.
+        series_uid: Chooses among several series or, with a suffix such as ``:2``, among the phases of one.
         option: The option that gives ``series_uid``, for messages.
     """
-    series: dict[str, dict[tuple[str, int, bytes], Frame]] = defaultdict(dict)
+    frames: list[Frame] = []
     modalities = set()
+    folders = defaultdict(set)
+    unplaced = []
+    errors = {}
     for file in progress.over(files_under(path)):
-        header = read_header(file)
+        try:
+            header = read_header(file)
+            own = [] if header is None else ct_frames(file, header)
+        except LungTextureQuantError as error:
+            if series_uid is None:
+                raise
+            errors[file] = error
+            continue
         if header is not None:
+            frames += own
+            uid = str(header.get("SeriesInstanceUID", ""))
             modalities.add(str(header.get("Modality", "other")))
-            for frame in ct_frames(file, header):  # a second copy of a file replaces the first
-                series[frame.series_uid][frame.instance_uid, frame.index, frame.position_mm.tobytes()] = frame
+            folders[uid].add(file.parent)
+            if not own and is_unplaced_slice(header):
+                unplaced.append(uid)
+    stacks = stacks_of(frames)
+    if errors and not any(series_uid in (key, key.partition(":")[0]) for key in stacks):
+        raise next(iter(errors.values()))
     if not modalities:
         raise LungTextureQuantError(f"{path} holds no DICOM files. Give a DICOM folder, or one image file.")
-    if not series:
+    if not stacks:
         raise LungTextureQuantError(
             f"{path} holds no CT slices with a position and spacing, only scouts or other objects "
             f"(modality {', '.join(sorted(modalities))}). Give the axial chest CT series."
         )
-    stacks = {key: _main_stack(list(frames.values())) for key, frames in series.items()}
-    if series_uid is not None:
-        if series_uid not in stacks:
-            raise LungTextureQuantError(f"{path} has no series {series_uid}. Give {option} one of:\n{_list(stacks)}")
-        return stacks[series_uid]
-    stacks = {key: stack for key, stack in stacks.items() if not stack[0].is_capture} or stacks
-    candidates = {key: stack for key, stack in stacks.items() if len(stack) >= MIN_SLICES_BESIDE_A_SCAN} or stacks
-    if len(candidates) > 1:
-        raise LungTextureQuantError(f"{path} holds several CT series. Choose one with {option}:\n{_list(candidates)}")
-    return next(iter(candidates.values()))
+    chosen = _choose_stack(stacks, series_uid, path, option)
+    concerns = []
+    if doubtful := count_doubtful(errors, chosen, folders) + unplaced.count(chosen[0].series_uid.partition(":")[0]):
+        concerns.append(unreadable_files(doubtful))
+    if is_numbered_part(chosen) or (path.is_file() and _has_siblings(path, chosen)):
+        concerns.append(PART_OF_SERIES)
+    return Series(chosen, tuple(concerns))
 
 
-def read_series(frames: list[Frame], name: str, progress: Progress = SILENT) -> Volume:
-    """The slices' rescaled values, on an even grid in patient space."""
+def read_series(frames: list[Frame], name: str, progress: Progress = SILENT) -> tuple[Volume, tuple[Concern, ...]]:
+    """The slices' rescaled values on an even grid in patient space, and the concern about any that are missing."""
     first = frames[0]
     check_size((len(frames), *first.shape), name)
     for frame in frames:
         if frame.damage:
             raise damaged(frame.path, frame.damage)
-        if not _alike(frame, first):
+        if not are_alike(frame, first):
             raise LungTextureQuantError(
                 f"The slices of {name} differ in size, pixel spacing or orientation ({first.path.name} and "
                 f"{frame.path.name}). Export one axial reconstruction alone."
             )
-    normal = np.cross(first.steps_mm[1], first.steps_mm[0])
-    order = np.argsort([frame.position_mm @ normal for frame in frames], kind="stable")
-    places = dict(zip((frames[index] for index in order), range(len(frames)), strict=True))
-    slices = np.empty((len(frames), *first.shape), np.float32)
-    for in_file in progress.over([list(group) for _, group in groupby(frames, lambda frame: frame.path)]):
-        pixels, (applied_slope, applied_intercept) = _decode(in_file[0])
-        for frame in in_file:
-            slope, intercept = frame.rescale
-            slices[places[frame]] = (pixels[frame.index] - applied_intercept) * (slope / applied_slope) + intercept
-    positions = np.array([frame.position_mm for frame in places])
-    return stack_slices(slices, positions, first.steps_mm, first.acquisition.slice_thickness_mm or 1.0, name)
+    ordered = [frames[index] for index in np.argsort(heights_of(frames), kind="stable")]
+    positions = np.array([frame.position_mm for frame in ordered])
+    thickness_mm = first.acquisition.slice_thickness_mm or 1.0
+    return stack_slices(read_slices(ordered, progress), positions, first.steps_mm, thickness_mm, name)
 
 
-def _decode(frame: Frame) -> tuple[np.ndarray, tuple[float, float]]:
-    """A file's pixels, and the one rescale that SimpleITK applied to all its frames: that of the first."""
-    try:
-        image = sitk.ReadImage(itk_path(frame.path), sitk.sitkFloat32, imageIO="GDCMImageIO")
-    except RuntimeError as error:
-        raise damaged(frame.path, "its pixels cannot be decoded") from error
-    return sitk.GetArrayFromImage(image), frame.rescale
+def stated_concerns(frames: list[Frame]) -> tuple[Concern, ...]:
+    """What the header of any slice says, such as lossy compression."""
+    return tuple(dict.fromkeys(concern for frame in frames for concern in frame.concerns))
 
 
-def _main_stack(frames: list[Frame]) -> list[Frame]:
-    """Leave out the odd picture, such as a plan of the slices, that some scanners store within a series."""
-    stacks: list[list[Frame]] = []
-    for frame in frames:
-        if stack := next((stack for stack in stacks if _alike(stack[0], frame)), None):
-            stack.append(frame)
-        else:
-            stacks.append([frame])
-    main = max(stacks, key=len)
-    return main if len(frames) - len(main) < MIN_SLICES_BESIDE_A_SCAN else frames
+def is_numbered_part(frames: list[Frame]) -> bool:
+    """Whether all slices are of one file, whose header counts other files of its series."""
+    return len({frame.path for frame in frames}) == 1 and frames[0].counts_others
 
 
-def _alike(one: Frame, other: Frame) -> bool:
-    return one.shape == other.shape and np.allclose(one.steps_mm, other.steps_mm, 0, 1e-3)
+def _has_siblings(file: Path, frames: list[Frame]) -> bool:
+    """Whether a file beside it holds other slices of its series."""
+    for other in file.parent.glob("*"):
+        try:
+            header = read_header(other) if other.is_file() else None
+            beside = [] if header is None else ct_frames(other, header)
+        except (LungTextureQuantError, OSError):
+            continue
+        if beside and beside[0].series_uid == frames[0].series_uid and beside[0].instance_uid != frames[0].instance_uid:
+            return True
+    return False
+
+
+def _choose_stack(stacks: dict[str, list[Frame]], series_uid: str | None, path: Path, option: str) -> list[Frame]:
+    if series_uid is None:
+        scans = {key: stack for key, stack in stacks.items() if not stack[0].is_capture} or stacks
+        candidates = {key: stack for key, stack in scans.items() if len(stack) >= MIN_SLICES_BESIDE_A_SCAN} or scans
+    else:
+        candidates = {key: stack for key, stack in stacks.items() if series_uid in (key, key.partition(":")[0])}
+    if not candidates:
+        listed = f"There is no series {series_uid} among:\n{_list(stacks)}"
+        raise LungTextureQuantError(f"{path} has no such series. Give {option} one that it holds.", private=listed)
+    if len(candidates) > 1:
+        is_one_series = len({key.partition(":")[0] for key in candidates}) == 1
+        held = "several phases or acquisitions in one CT series" if is_one_series else "several CT series"
+        raise LungTextureQuantError(f"{path} holds {held}. Choose one with {option}.", private=_list(candidates))
+    return next(iter(candidates.values()))
 
 
 def _list(stacks: dict[str, list[Frame]]) -> str:
-    return "\n".join(
-        f"  {key}  {len(stack)} slices, kernel {stack[0].acquisition.kernel or 'unknown'}, {stack[0].description!r}"
-        for key, stack in stacks.items()
-    )
+    lines = []
+    for key, stack in stacks.items():
+        first = stack[0]
+        line = f"  {key}  {len(stack)} slices, kernel {first.acquisition.kernel or 'unknown'}, {first.description!r}"
+        if ":" in key:
+            heights = heights_of(stack)
+            line += f", from {heights.min():.1f} to {heights.max():.1f} mm"
+        lines.append(line)
+    return "\n".join(lines)

@@ -1,5 +1,6 @@
 """Finding the CT slices among the files of a folder."""
 
+import math
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,11 +11,23 @@ import numpy as np
 import pydicom
 from pydicom import uid
 
+from ..core.checks import Concern
 from ..core.errors import LungTextureQuantError
 from ..core.scan import Acquisition, Identity
+from .dicom_concerns import header_concerns
 
 CT_CLASSES = {uid.CTImageStorage, uid.EnhancedCTImageStorage, uid.LegacyConvertedEnhancedCTImageStorage}
 PREAMBLE_BYTES = 132
+FIRST_GROUPS = (b"\2\0", b"\4\0", b"\10\0", b"\0\2", b"\0\10")
+COMMAND_GROUP_LENGTH = b"\0\0\0\0\4\0\0\0"
+"""A file with no preamble starts with one of these groups, in either byte order, or as it came over the network."""
+PHASE_KEYWORDS = (
+    "TemporalPositionIdentifier",
+    "TemporalPositionIndex",
+    "NominalPercentageOfCardiacPhase",
+    "NominalPercentageOfRespiratoryPhase",
+    "ConvolutionKernel",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +38,10 @@ class Frame:
         index: Its place in a multi-frame file.
         steps_mm: 2 × 3, the LPS move to the next row and to the next column.
         rescale: Slope and intercept from stored values to HU.
+        file_rescale: Those of its file's first slice.
+        has_rescale: Whether the header states them.
+        phase: What the header says of the moment and the reconstruction, to tell stacks in one series apart.
+        counts_others: Whether the header's numbering shows that the series has other files.
         damage: Why its pixels cannot be trusted, if they cannot.
         is_capture: Stored as a picture and not as a CT image, as screenshots and some exports are.
     """
@@ -42,15 +59,24 @@ class Frame:
     identity: Identity
     damage: str
     is_capture: bool
+    file_rescale: tuple[float, float]
+    has_rescale: bool
+    is_monochrome1: bool
+    instance_number: float
+    acquisition_number: float
+    phase: tuple[str | None, ...]
+    counts_others: bool
+    concerns: tuple[Concern, ...]
 
 
 def read_header(path: Path) -> pydicom.Dataset | None:
     """A file's header, or None if it is no DICOM object."""
     with warnings.catch_warnings(action="ignore"):
         try:
-            header = pydicom.dcmread(path, force=True, defer_size=1024)
-            if _sop_class(header) and len(header):
-                return header
+            if _starts_as_dicom(path):
+                header = pydicom.dcmread(path, force=True, defer_size=1024)
+                if _sop_class(header) and len(header):
+                    return header
         except PermissionError as error:
             raise LungTextureQuantError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from error
         except Exception:  # pydicom raises many kinds on files that are not DICOM
@@ -74,8 +100,26 @@ def ct_frames(path: Path, header: pydicom.Dataset) -> list[Frame]:
             raise damaged(path, "its header lacks a size, position or spacing") from error
 
 
+def is_unplaced_slice(header: pydicom.Dataset) -> bool:
+    """Whether a file for which ``ct_frames`` has no slice still calls itself an axial image in HU."""
+    with warnings.catch_warnings(action="ignore"):
+        return header.get("Modality") == "CT" and "AXIAL" in (header.get("ImageType") or ())
+
+
+def are_alike(one: Frame, other: Frame) -> bool:
+    return one.shape == other.shape and np.allclose(one.steps_mm, other.steps_mm, 0, 1e-3)
+
+
 def damaged(path: Path, reason: str) -> LungTextureQuantError:
     return LungTextureQuantError(f"{path} is truncated or damaged: {reason}. Copy or export the series again.")
+
+
+def _starts_as_dicom(path: Path) -> bool:
+    """pydicom would take an empty mask's zeros for millions of elements, and read them all."""
+    with path.open("rb") as file:
+        start = file.read(PREAMBLE_BYTES)
+    is_command = start.startswith(COMMAND_GROUP_LENGTH)
+    return start.endswith(b"DICM") or start[:2] in FIRST_GROUPS or is_command
 
 
 def _sop_class(header: pydicom.Dataset) -> str | None:
@@ -85,6 +129,8 @@ def _sop_class(header: pydicom.Dataset) -> str | None:
 def _frames(path: Path, header: pydicom.Dataset) -> Iterator[Frame]:
     damage = _pixel_damage(path, header)
     identity = Identity(_text(header.get("PatientID")), _text(header.get("StudyDate")))
+    concerns = header_concerns(header)
+    file_rescale = None
     shared = header.get("SharedFunctionalGroupsSequence") or []
     for index, own in enumerate(header.get("PerFrameFunctionalGroupsSequence") or [pydicom.Dataset()]):
         macros = [item.value[0] for group in (own, *shared) for item in group if item.VR == "SQ" and item.value]
@@ -96,6 +142,9 @@ def _frames(path: Path, header: pydicom.Dataset) -> Iterator[Frame]:
         spacing = np.array(value("PixelSpacing"), float).reshape(2, 1)
         if not (spacing > 0).all() or not 0.9 < np.linalg.norm(np.cross(along_row, along_column)) < 1.1:
             raise ValueError("no pixel spacing or orientation")
+        slope, intercept = value("RescaleSlope"), value("RescaleIntercept")
+        rescale = (_number(slope or 1, math.nan) or 1.0, _number(intercept or 0, math.nan))
+        file_rescale = file_rescale or rescale
         yield Frame(
             path=path,
             index=index,
@@ -105,7 +154,7 @@ def _frames(path: Path, header: pydicom.Dataset) -> Iterator[Frame]:
             shape=(int(header.Rows), int(header.Columns)),
             position_mm=np.array(value("ImagePositionPatient"), float).reshape(3),
             steps_mm=np.array([along_column, along_row]) * spacing,
-            rescale=(float(value("RescaleSlope") or 1), float(value("RescaleIntercept") or 0)),
+            rescale=rescale,
             acquisition=Acquisition(
                 manufacturer=_text(value("Manufacturer")),
                 scanner=_text(value("ManufacturerModelName")),
@@ -114,9 +163,38 @@ def _frames(path: Path, header: pydicom.Dataset) -> Iterator[Frame]:
                 slice_thickness_mm=float(value("SliceThickness") or 0) or None,
             ),
             identity=identity,
-            damage=damage,
+            damage=damage or ("its rescale slope or intercept is no number" if np.isnan(rescale).any() else ""),
             is_capture=_sop_class(header) not in CT_CLASSES,
+            file_rescale=file_rescale,
+            has_rescale=slope is not None and intercept is not None,
+            is_monochrome1=header.get("PhotometricInterpretation") == "MONOCHROME1",
+            instance_number=_stated_number(header, "InstanceNumber"),
+            acquisition_number=_stated_number(header, "AcquisitionNumber"),
+            phase=tuple(_text(value(keyword)) for keyword in PHASE_KEYWORDS),
+            counts_others=_counts_others(header),
+            concerns=concerns,
         )
+
+
+def _counts_others(header: pydicom.Dataset) -> bool:
+    if _stated_number(header, "NumberOfFrames") > 1:
+        return "ConcatenationUID" in header
+    return max(_stated_number(header, keyword) for keyword in ("InstanceNumber", "ImagesInAcquisition")) > 1
+
+
+def _stated_number(header: pydicom.Dataset, keyword: str) -> float:
+    """0 if it is absent or garbled, which is no reason to lose a slice."""
+    try:
+        return _number(header.get(keyword), 0.0)
+    except (ValueError, OverflowError):
+        return 0.0
+
+
+def _number(value: Any, otherwise: float) -> float:
+    try:
+        return float(value) if math.isfinite(float(value)) else otherwise
+    except (TypeError, ValueError):
+        return otherwise
 
 
 def _pixel_damage(path: Path, header: pydicom.Dataset) -> str:

@@ -13,6 +13,7 @@ from ..core.geometry import Geometry
 from ..core.progress import Progress
 from ..core.scan import INSPIRATION
 from ..core.volume import Volume
+from .archives import unpack_if_zipped
 from .dicom import find_series
 from .dicom_headers import Frame
 from .dicom_tree import series_under
@@ -42,9 +43,16 @@ class SourceSeries(NamedTuple):
 
 
 def analysed_series(results: Results, path: Path, series_uid: str | None, progress: Progress) -> SourceSeries:
-    """Raises unless the folder holds exactly one series that is the analysed inspiration."""
+    """Raises unless the folder or zip file holds exactly one series that is the analysed inspiration."""
     if not path.exists():
         raise LungTextureQuantError(f"The source '{path}' does not exist. Check the path.")
+    with unpack_if_zipped(path, progress.part(0, 0.1)) as files:
+        source = _with_headers(_analysed_frames(results, files, series_uid, progress.part(0.1, 1)))
+    _state_grid(source, results.maps["lungs"].volume.geometry)
+    return source
+
+
+def _analysed_frames(results: Results, path: Path, series_uid: str | None, progress: Progress) -> list[Frame]:
     found = [] if series_uid else series_under(path, progress.part(0, 0.3))[0]
     candidates = [(item.folder, item.first.series_uid) for item in found] if found[1:] else [(path, series_uid)]
     matches = []
@@ -64,9 +72,7 @@ def analysed_series(results: Results, path: Path, series_uid: str | None, progre
     if len(matches) > 1:
         uids = ", ".join(frames[0].series_uid for frames in matches)
         raise LungTextureQuantError(f"{path} holds the analysed scan more than once. Give --series one of {uids}.")
-    source = _with_headers(matches[0])
-    _state_grid(source, results.maps["lungs"].volume.geometry)
-    return source
+    return matches[0]
 
 
 def _is_analysed(results: Results, folder: Path, frames: list[Frame]) -> bool:

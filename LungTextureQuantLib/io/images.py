@@ -4,6 +4,7 @@ import gzip
 import math
 import os
 import zlib
+from contextlib import nullcontext
 from pathlib import Path
 
 import SimpleITK as sitk
@@ -11,6 +12,7 @@ import SimpleITK as sitk
 from ..core.errors import LungTextureQuantError
 from ..core.volume import Volume
 from .limits import check_size
+from .nifti import allow_skewed_sform, restore_sform
 
 UNCHECKED_RAW = {".vtk", ".gipl"}
 """Uncompressed formats that SimpleITK reads without complaint when they are cut short."""
@@ -24,13 +26,17 @@ def read_image(path: Path) -> sitk.Image:
         raise LungTextureQuantError(f"There is no file {path}. Check the path.")
     reader = sitk.ImageFileReader()
     reader.SetFileName(itk_path(path))
+    kind = reader.GetImageIOFromFileName(str(path))
     try:
-        reader.ReadImageInformation()
-        components = reader.GetNumberOfComponents()
-        check_size(reader.GetSize() + ((components,) if components > 1 else ()), str(path))
-        if reader.HasMetaDataKey("bitpix"):
-            _check_nifti_length(path, reader)
-        image = reader.Execute()
+        with allow_skewed_sform() if kind == "NiftiImageIO" else nullcontext():
+            reader.ReadImageInformation()
+            components = reader.GetNumberOfComponents()
+            check_size(reader.GetSize() + ((components,) if components > 1 else ()), str(path))
+            if reader.HasMetaDataKey("bitpix"):
+                _check_nifti_length(path, reader)
+            image = reader.Execute()
+        if kind == "NiftiImageIO" and image.HasMetaDataKey("srow_x"):
+            restore_sform(image)
         if path.suffix.lower() in UNCHECKED_RAW and path.stat().st_size < sitk.GetArrayViewFromImage(image).nbytes:
             raise EOFError
     except (RuntimeError, EOFError, OSError, zlib.error) as error:
@@ -38,9 +44,13 @@ def read_image(path: Path) -> sitk.Image:
             f"{path} cannot be read: it is truncated, damaged or no image. Give a DICOM folder, or a whole NRRD, "
             "NIfTI or MetaImage file."
         ) from error
-    if reader.GetImageIOFromFileName(str(path)) in PICTURE_READERS:
+    if kind in PICTURE_READERS:
         image.SetSpacing([1.0] * image.GetDimension())
     return image
+
+
+def is_dicom_image(path: Path) -> bool:
+    return bool(sitk.ImageFileReader.GetImageIOFromFileName(itk_path(path)) == "GDCMImageIO")
 
 
 def itk_path(path: Path) -> str:

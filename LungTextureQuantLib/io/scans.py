@@ -9,16 +9,20 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import SimpleITK as sitk
 
+from ..core.checks import Concern
 from ..core.errors import LungTextureQuantError
 from ..core.geometry import UPRIGHT_AXES, Geometry
 from ..core.progress import SILENT, Progress
 from ..core.scan import INSPIRATION, Acquisition, Identity, Scan, option_for
 from ..core.volume import Volume
-from .dicom import find_series, read_series
+from .archives import is_archive, unpack_if_zipped
+from .dicom import choose_series, read_series, stated_concerns
+from .faulty_slices import replace_faulty_slices
+from .frames import remove_frame
 from .hounsfield import as_hounsfield
-from .images import as_volume, has_no_placement, itk_path, read_image
+from .images import as_volume, has_no_placement, is_dicom_image, read_image
 from .limits import check_size
-from .stacking import stack_slices
+from .shear import is_sheared, undo_shear
 
 ImageSource: TypeAlias = str | os.PathLike[str] | sitk.Image | Volume
 PIXEL_RANGE_MM = (0.05, 8.0)
@@ -30,6 +34,7 @@ class WithHeader(NamedTuple):
     source: ImageSource
     acquisition: Acquisition
     identity: Identity
+    concerns: tuple[Concern, ...] = ()
 
 
 ScanSource: TypeAlias = ImageSource | Scan | WithHeader
@@ -46,11 +51,11 @@ def load_scan(
     any_range: bool = False,
     progress: Progress = SILENT,
 ) -> Scan:
-    """Read a DICOM folder, an image file, a SimpleITK image or a volume. A loaded scan is taken as it is.
+    """Read a DICOM folder or zip file, an image file, a SimpleITK image or a volume. A loaded scan is taken as it is.
 
     Args:
         role: ``inspiration`` or ``expiration``, for messages.
-        series: The Series Instance UID to take from a folder that holds several.
+        series: The Series Instance UID to take from a folder that holds several. ``UID:2`` is its second phase.
         spacing_mm: Replaces the spacing; in the order x, y, z of the file's axes.
         fallback_spacing_mm: The same, but only for a file that carries none.
         hu_offset: Added to every value.
@@ -58,13 +63,16 @@ def load_scan(
     """
     name = f"the {role} scan"
     acquisition, identity, lacks_spacing = Acquisition(), Identity(), False
+    concerns: tuple[Concern, ...] = ()
+    header_grid = None
     if isinstance(source, Scan):
         if spacing_mm is None and not hu_offset:
             return replace(source, role=role)
         stored = source.hu.turned_towards(source.stored_grid.directions)
-        source = WithHeader(stored, source.acquisition, source.identity)
+        header_grid = source.header_grid
+        source = WithHeader(stored, source.acquisition, source.identity, source.concerns)
     if isinstance(source, WithHeader):
-        source, acquisition, identity = source
+        source, acquisition, identity, concerns = source
     if isinstance(source, Volume):
         volume = source
     elif isinstance(source, sitk.Image):
@@ -73,10 +81,12 @@ def load_scan(
         path, name = Path(source), os.fspath(source)
         if not name or not path.exists():
             raise LungTextureQuantError(f"The {role} scan '{name}' does not exist. Check the path.")
-        if path.is_dir() or sitk.ImageFileReader.GetImageIOFromFileName(itk_path(path)) == "GDCMImageIO":
-            frames = find_series(path, series, option_for(role, "series"), progress.part(0, 0.3))
-            volume = read_series(frames, name, progress.part(0.3, 1))
+        if path.is_dir() or is_archive(path) or is_dicom_image(path):
+            with unpack_if_zipped(path, progress.part(0, 0.1)) as files:
+                frames, concerns = choose_series(files, series, option_for(role, "series"), progress.part(0.1, 0.3))
+                volume, gaps = read_series(frames, name, progress.part(0.3, 1))
             acquisition, identity = frames[0].acquisition, frames[0].identity
+            concerns += stated_concerns(frames) + gaps
         else:
             image = read_image(path)
             volume, lacks_spacing = as_volume(image, name), has_no_placement(image)
@@ -90,15 +100,19 @@ def load_scan(
                 f"with {option_for(role, 'spacing')} X,Y,Z."
             )
         spacing_mm = fallback_spacing_mm
-    header_grid = None
+    if spacing_mm is not None or is_sheared(volume.geometry):
+        header_grid = header_grid or volume.geometry
     if spacing_mm is not None:
-        header_grid, volume = volume.geometry, _with_spacing(volume, spacing_mm)
-    volume = _rectangular(
+        volume = _with_spacing(volume, spacing_mm)
+    volume = undo_shear(
         volume.with_array(as_hounsfield(volume.array, hu_offset, name, option_for(role, "hu-offset"), any_range)), name
     )
     upright = volume.turned_towards(UPRIGHT_AXES)
     _check_axial_pixels(upright.geometry, name, option_for(role, "spacing"))
-    return Scan(upright, volume.geometry, acquisition, identity, header_grid, role)
+    if not any_range:
+        remove_frame(upright.array)
+        concerns += tuple(replace_faulty_slices(upright))
+    return Scan(upright, volume.geometry, acquisition, identity, header_grid, role, concerns)
 
 
 def _with_spacing(volume: Volume, spacing_mm: Sequence[float]) -> Volume:
@@ -107,19 +121,6 @@ def _with_spacing(volume: Volume, spacing_mm: Sequence[float]) -> Volume:
         raise LungTextureQuantError(f"--spacing needs three positive numbers X,Y,Z in millimetres, not {spacing_mm}.")
     old = volume.geometry
     return Volume(volume.array, Geometry(old.shape, old.origin_mm, old.directions * spacing[::-1, None]))
-
-
-def _rectangular(volume: Volume, name: str) -> Volume:
-    """Undo the shear with which converters record gantry tilt."""
-    directions = volume.geometry.directions
-    if np.allclose(directions @ directions.T, np.eye(3), 0, 1e-3):
-        return volume
-    volume = volume.turned_towards(UPRIGHT_AXES)
-    geometry = volume.geometry
-    if abs(geometry.directions[1] @ geometry.directions[2]) > 1e-3:
-        raise LungTextureQuantError(f"The rows and columns of {name} are not at right angles. Give the original scan.")
-    positions = geometry.origin_mm + np.arange(geometry.shape[0])[:, None] * geometry.steps_mm[0]
-    return stack_slices(volume.array, positions, geometry.steps_mm[1:], geometry.spacing_mm[0], name)
 
 
 def _check_axial_pixels(upright: Geometry, name: str, option: str) -> None:

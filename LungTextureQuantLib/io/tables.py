@@ -9,7 +9,6 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime, time
 from pathlib import Path
 from typing import Any, NamedTuple
-from zipfile import BadZipFile
 
 from ..core.errors import LungTextureQuantError
 from ..core.extras import require
@@ -118,13 +117,13 @@ def _split(text: str, delimiter: str, path: Path, strict: bool) -> Lines:
 
 def _sheets(path: Path) -> dict[str, Lines]:
     openpyxl = require("openpyxl", "cohort", "An xlsx table", "save the table as 'CSV UTF-8'")
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about formatting that it does not keep
-            computed, typed = (openpyxl.load_workbook(path, data_only=flag) for flag in (True, False))
-    except (BadZipFile, KeyError, ValueError, SyntaxError) as error:
-        raise LungTextureQuantError(f"{path} is damaged, encrypted or no xlsx file. Save it again.") from error
-    visible = [sheet for sheet in computed.worksheets if sheet.sheet_state == "visible"]
-    return {f"sheet {sheet.title}": list(_sheet_lines(sheet, typed[sheet.title])) for sheet in visible}
+    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # about formatting that it does not keep
+        try:
+            computed, typed = (openpyxl.load_workbook(file, data_only=flag) for flag in (True, False))
+            visible = [sheet for sheet in computed.worksheets if sheet.sheet_state == "visible"]
+            return {f"sheet {sheet.title}": list(_sheet_lines(sheet, typed[sheet.title])) for sheet in visible}
+        except Exception as error:  # openpyxl passes on whatever zip, zlib, XML and its own models raise
+            raise LungTextureQuantError(f"{path} is damaged, encrypted or no xlsx file. Save it again.") from error
 
 
 def _sheet_lines(sheet: Any, typed: Any) -> Iterator[tuple[int, list[str]]]:

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from ..anatomy.body import unscanned
+from ..anatomy.given_lungs import given_lungs
 from ..anatomy.lungs import MIN_LUNG_ML, segment_airways, segment_lungs
 from ..anatomy.survey import survey_scan
+from ..core.checks import CHECKS, judge_concerns
 from ..core.errors import LungTextureQuantError
 from ..core.geometry import Box, bounding_box
 from ..core.outputs import Finding, LabelClass, Map, Outputs
@@ -50,17 +52,25 @@ def register(
     moving_spacing: Sequence[float] | None = None,
     fixed_hu_offset: float = 0.0,
     moving_hu_offset: float = 0.0,
+    accept: str | Sequence[str] = (),
     progress: ProgressCallback | None = None,
 ) -> Results:
     """Register any two scans of the same lungs. The options are those of ``lungtexturequant register``.
 
-    A scan with a mask, in which every label is lung, may be cropped or have its values clipped.
+    A scan with a mask may be cropped or have its values clipped. Every label is lung, except in a DICOM mask.
+    ``accept`` names the plausibility checks to overrule.
 
     Raises:
         LungTextureQuantError: For bad input, and if the registration fails.
     """
     whole, scans, grids, began = Progress(progress), [], [], time.perf_counter()
     record: dict[str, Any] = {"program_version": VERSION, "settings": {}, "inputs": {}}
+    names = [accept] if isinstance(accept, str) else accept
+    accepted = list(dict.fromkeys(",".join(names).replace(",", " ").split()))
+    if unknown := sorted(set(accepted) - set(CHECKS)):
+        raise LungTextureQuantError(f"--accept knows no check {unknown[0]}. Choose from {', '.join(CHECKS)}.")
+    record["settings"]["accept"] = accepted
+    findings = []
     given = (
         ("fixed", fixed, fixed_mask, fixed_series, fixed_spacing, fixed_hu_offset),
         ("moving", moving, moving_mask, moving_series, moving_spacing, moving_hu_offset),
@@ -69,6 +79,8 @@ def register(
         scan = load_scan(
             source, role=role, series=series, spacing_mm=spacing, hu_offset=hu_offset, any_range=mask is not None
         )
+        concerns = [concern._replace(problem=f"scan {concern.problem}") for concern in scan.concerns]
+        findings += judge_concerns(concerns, role, accepted)
         if not scan.is_contiguous:
             raise LungTextureQuantError(f"The {role} scan has gaps between its slices. Give contiguous slices.")
         scans.append(masked(scan, _found_lungs(scan) if mask is None else _given_lungs(scan, mask)))
@@ -82,6 +94,7 @@ def register(
         raise LungTextureQuantError(problem)
     record["seconds"] = {"lungs": round(loaded - began, 2), "motion": round(time.perf_counter() - loaded, 2)}
     results = Results(record=record)
+    results.add(Outputs(findings=findings))
     box = bounding_box(scans[0].lungs.array, MARGIN_MM // scans[0].hu.geometry.spacing_mm)
     results.add(registration_outputs(found, scans[0], scans[1], box, "registered_moving"))
     covered = results.maps["covered"]
@@ -140,7 +153,11 @@ def _found_lungs(scan: Scan) -> np.ndarray:
 
 def _given_lungs(scan: Scan, mask: ImageSource) -> np.ndarray:
     name = f"the {scan.role} mask"
-    lungs = np.logical_or.reduce([layer.labels > 0 for layer in load_mask(mask, scan, name)])
+    layers = load_mask(mask, scan, name)
+    if layers[0].kinds is None:
+        lungs = np.logical_or.reduce([layer.labels > 0 for layer in layers])
+    else:  # a structure set outlines the body and the tumour too
+        lungs = given_lungs(layers, scan, survey_scan(scan), None, name)[0] > 0
     if np.count_nonzero(lungs) * scan.hu.geometry.voxel_ml < MIN_LUNG_ML:
         raise LungTextureQuantError(
             f"Under {MIN_LUNG_ML:g} mL of {name} lie in its scan. Give that scan's own lung mask."

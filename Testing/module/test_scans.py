@@ -156,9 +156,9 @@ def test_a_series_with_gantry_tilt_is_analysed_where_it_is_shown_and_reopens(ses
 
 def test_a_series_with_slices_missing_from_the_lungs_is_refused(session, small, tmp_path):
     images = dicom_files.slices_of(small.inspiration)
-    session.app.dicomDatabase().user_loads(dicom_files.save(images[:30] + images[33:], tmp_path / "series"))
+    session.app.dicomDatabase().user_loads(dicom_files.save(images[:30] + images[35:], tmp_path / "series"))
     session.press(session.panel.lungs.findButton)
-    assert session.message.startswith("The series of the inspiration has a gap of 12.00 mm")
+    assert session.message.startswith("The inspiration has 5 slices missing in the lungs")
 
 
 @pytest.mark.parametrize("answer", ["no", "yes", "yes, with no such package"])

@@ -90,3 +90,78 @@ def save(images, folder, names="{:03}.dcm", syntax=uid.ExplicitVRLittleEndian):
         whole = {"write_like_original": False} if pydicom.__version__ < "3" else {"enforce_file_format": True}
         image.save_as(folder / names.format(number), **whole)
     return folder
+
+
+def numbered(images, first=1, **changes):
+    """As one acquisition of a scanner, which counts its images."""
+    for number, image in enumerate(images, first):
+        image.update(dataset(InstanceNumber=number, **changes))
+    return images
+
+
+def segmentation(labels, names, kinds=None, fractional=False):
+    """A DICOM Segmentation with a frame wherever a segment has pixels, cropped as the label map is."""
+    grid, groups, frames = labels.geometry, [], []
+    for number in names:
+        for index in np.flatnonzero((labels.array == number).any(axis=(1, 2))):
+            frames.append(labels.array[index] == number)
+            position = dataset(ImagePositionPatient=decimals(grid.points_at((index, 0, 0))))
+            owner = dataset(ReferencedSegmentNumber=number)
+            groups.append(dataset(PlanePositionSequence=[position], SegmentIdentificationSequence=[owner]))
+    shared = dataset(
+        PlaneOrientationSequence=[dataset(ImageOrientationPatient=decimals(grid.directions[:0:-1].ravel()))],
+        PixelMeasuresSequence=[dataset(PixelSpacing=decimals(grid.spacing_mm[1:]))],
+    )
+    segments = [
+        dataset(
+            SegmentNumber=number,
+            SegmentLabel=name,
+            SegmentedPropertyTypeCodeSequence=[dataset(CodeMeaning=(kinds or {}).get(number, "Tissue"))],
+        )
+        for number, name in names.items()
+    ]
+    bits = 8 if fractional else 1
+    pixels = np.where(frames, 200, 50).astype(np.uint8) if fractional else np.packbits(frames, bitorder="little")
+    return dataset(
+        SOPClassUID=uid.SegmentationStorage,
+        SOPInstanceUID=uid.generate_uid(),
+        Modality="SEG",
+        SegmentationType="FRACTIONAL" if fractional else "BINARY",
+        SegmentSequence=segments,
+        SharedFunctionalGroupsSequence=[shared],
+        PerFrameFunctionalGroupsSequence=groups,
+        NumberOfFrames=len(frames),
+        Rows=grid.shape[1],
+        Columns=grid.shape[2],
+        SamplesPerPixel=1,
+        PhotometricInterpretation="MONOCHROME2",
+        PixelRepresentation=0,
+        BitsAllocated=bits,
+        BitsStored=bits,
+        HighBit=bits - 1,
+        PixelData=pixels.tobytes() + b"\0" * (pixels.size % 2),
+        **({"MaximumFractionalValue": 255} if fractional else {}),
+    )
+
+
+def structure_set(outlines):
+    """An RT Structure Set. Each name has a list of closed contours, n × 3 in millimetres."""
+    rois, contours = [], []
+    for number, (name, own) in enumerate(outlines.items(), 1):
+        items = [
+            dataset(
+                ContourGeometricType="CLOSED_PLANAR",
+                NumberOfContourPoints=len(points),
+                ContourData=decimals(np.ravel(points)),
+            )
+            for points in own
+        ]
+        rois.append(dataset(ROINumber=number, ROIName=name))
+        contours.append(dataset(ReferencedROINumber=number, ContourSequence=items))
+    return dataset(
+        SOPClassUID=uid.RTStructureSetStorage,
+        SOPInstanceUID=uid.generate_uid(),
+        Modality="RTSTRUCT",
+        StructureSetROISequence=rois,
+        ROIContourSequence=contours,
+    )

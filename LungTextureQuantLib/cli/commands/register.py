@@ -10,11 +10,12 @@ def add_to(commands: Commands) -> None:
     """Each destination is a parameter of the library's ``register``."""
     add = add_command(commands, "register", "register two scans of the same lungs", register).add_argument
     for role in ("fixed", "moving"):
-        add(role, metavar=role.upper(), help="a DICOM folder or an image file")
+        add(role, metavar=role.upper(), help="a DICOM folder or zip file, or an image file")
         add(f"--{role}-mask", metavar="FILE", help="its lung mask, in place of the automatic one")
         add(f"--{role}-series", metavar="UID", help="the series to take from a DICOM folder that holds several")
         add(f"--{role}-spacing", type=spacing, metavar="X,Y,Z", help=SPACING_HELP)
         add(f"--{role}-hu-offset", type=number, default=0.0, metavar="N", help="add this to every value, such as -1024")
+    add("--accept", action="append", default=[], metavar="CHECK", help="overrule one plausibility check")
 
 
 def register(out: str, overwrite: bool, **inputs: Any) -> None:

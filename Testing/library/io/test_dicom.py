@@ -120,13 +120,11 @@ def test_a_gap_above_the_lungs_does_no_harm(phantom, tmp_path):
     assert np.array_equal(scan.hu.array[:-4], phantom.inspiration.array[:-4])
 
 
-def test_a_gap_and_repeated_slices(clean, tmp_path):
+def test_a_repeated_slice_counts_once(clean, tmp_path):
     images = slices_of(clean)
-    assert_refused(save(images[:5] + images[6:], tmp_path / "gap"), "gap", "missing")
-    assert_refused(save([image for n, image in enumerate(images) if n % 3], tmp_path / "many"), "gap", "missing")
     again = copy.deepcopy(images[4])
     again.SOPInstanceUID = uid.generate_uid()
-    assert_refused(save([*images, again], tmp_path / "repeat"), "repeated slices")
+    assert_same(load_scan(save([*images, again], tmp_path)), clean)
 
 
 @pytest.mark.parametrize("syntax", [uid.ExplicitVRLittleEndian, uid.RLELossless])
