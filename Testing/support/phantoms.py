@@ -13,7 +13,15 @@ def points_of(volume):
 
 
 def ball(volume, centre_mm, radius_mm):
-    return np.linalg.norm(points_of(volume) - centre_mm, axis=-1) < radius_mm
+    """Distances are taken only in a box around the ball, which saves most of the time."""
+    grid = volume.geometry
+    centre = grid.indices_at(np.asarray(centre_mm, float))
+    reach = radius_mm * np.linalg.norm(np.linalg.inv(grid.steps_mm), axis=0) + 1
+    start, stop = np.clip([centre - reach, centre + reach + 1], 0, grid.shape).astype(int)
+    points = grid.points_at(np.moveaxis(np.indices(stop - start), 0, -1) + start)
+    inside = np.zeros(grid.shape, bool)
+    inside[tuple(map(slice, start, stop))] = np.linalg.norm(points - centre_mm, axis=-1) < radius_mm
+    return inside
 
 
 def share(labels, centre_mm, radius_mm, *values):

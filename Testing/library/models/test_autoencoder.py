@@ -49,6 +49,7 @@ def test_the_decoder_gets_the_largest_activations_alone():
     torch.testing.assert_close(kept, torch.tensor([[0, 0.5, 0, 0.25, 0.25]]))
 
 
+@pytest.mark.slow
 def test_the_constructor_clusters_digits_better_than_k_means():
     pytest.importorskip("mlxtend")
     from Testing.support.digits import accuracies

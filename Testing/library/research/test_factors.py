@@ -27,6 +27,7 @@ from Testing.support.cohorts import read_rows, write_rows
 from Testing.support.data import CHECKOUT
 from Testing.support.planted_cohort import TRAITS
 
+pytestmark = pytest.mark.slow
 ODD = "<b>$\\odd$"
 
 

@@ -12,6 +12,8 @@ from LungTextureQuantLib.research.phenotypes.results import GAIN
 from Testing.support.cohorts import write_rows
 from Testing.support.planted_cohort import chest
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def fitted(planted, tmp_path_factory):

@@ -103,6 +103,7 @@ def test_slices_with_gaps_are_analysed_in_plane(phantom, slices):
         ltq.analyze(inspiration, expiration, steps="prm")
 
 
+@pytest.mark.slow
 def test_fingerprints_follow_what_a_step_depends_on(phantom):
     def fingerprints(scan, **options):
         return ltq.analyze(scan, steps="report", **options).record["fingerprints"]
@@ -129,6 +130,7 @@ def test_progress_rises_and_can_cancel(phantom):
     assert np.diff(seen).min() >= 0
 
 
+@pytest.mark.slow
 def test_a_failed_registration_withholds_what_depends_on_it(phantom):
     results = ltq.analyze(phantom.inspiration, make_phantom(TEST_SPACING_MM, seed=1).expiration)
     assert "motion-failed" in codes_of(results)
@@ -137,6 +139,7 @@ def test_a_failed_registration_withholds_what_depends_on_it(phantom):
     assert "The registration failed" in results.pages["report"]
 
 
+@pytest.mark.slow
 def test_lung_that_the_expiration_misses_is_left_out(phantom):
     results = ltq.analyze(phantom.inspiration, phantom.expiration.cropped(np.s_[:72, :, :]), steps="prm")
     assert {"partly-covered", "expiration-lungs-cut-off"} <= codes_of(results)

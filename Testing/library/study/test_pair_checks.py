@@ -50,6 +50,7 @@ def test_kernels_are_compared_and_nothing_identifying_is_written(phantom, tmp_pa
         assert secret.encode() not in written
 
 
+@pytest.mark.slow
 def test_coverage_that_differs_neither_hides_a_swap_nor_makes_one(phantom):
     upper = np.s_[50:, :, :]
     assert_check("swapped", phantom.expiration, phantom.inspiration.cropped(upper))
@@ -60,6 +61,7 @@ def test_coverage_that_differs_neither_hides_a_swap_nor_makes_one(phantom):
     assert "one-lung" in codes_of(ltq.analyze(phantom.inspiration, phantom.expiration, mask=one_lung, steps="lungs"))
 
 
+@pytest.mark.slow
 def test_two_reconstructions_of_one_breath_hold_are_no_pair(phantom):
     softer = phantom.inspiration.with_array(gaussian(phantom.inspiration.array, (0, 0.8, 0.8))).cropped(np.s_[2:, :, :])
     with pytest.raises(ltq.LungTextureQuantError, match="same breath-hold"):

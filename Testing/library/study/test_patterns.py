@@ -71,6 +71,7 @@ def test_lung_unlike_the_training_is_told_and_a_sliver_is_withheld(phantom, phan
         step_after(phantom_results, phantom, level_model(), lungs=replace(lungs, volume=sliver))
 
 
+@pytest.mark.slow
 def test_only_a_model_with_the_jacobian_rests_on_the_registration(phantom, tmp_path, monkeypatch):
     def fail(context, progress):
         raise Withheld("The registration failed.")
@@ -93,6 +94,7 @@ def test_unsuitable_scans_are_refused_before_the_work(phantom, tmp_path, steps):
             ltq.analyze(phantom.inspiration.cropped(part), steps=steps, models=saved(level_model(), tmp_path))
 
 
+@pytest.mark.slow
 def test_a_batch_keeps_the_other_results_of_cases_that_the_model_cannot_take(phantom, phantom_files, tmp_path):
     write_slice(phantom, 50, tmp_path / "slice.nrrd")
     rows = ["subject,inspiration,expiration", "alone,slice.nrrd,", f"pair,{phantom_files[0]},{phantom_files[1]}"]

@@ -25,7 +25,7 @@ PARTITIONS = (
 )
 
 
-@pytest.fixture(scope="module", params=[1, 2])
+@pytest.fixture(scope="module", params=[1, pytest.param(2, marks=pytest.mark.slow)])
 def case(request):
     """A phantom with its own texture and voxel shape, its results on two threads, and a seed for what a test does."""
     phantom = make_phantom(

@@ -39,6 +39,7 @@ def test_register_gives_the_field_of_analyze_and_simpleitk_applies_it(phantom_fi
         assert np.abs(theirs - ours.array).max() <= 0.51
 
 
+@pytest.mark.slow
 def test_swapping_the_scans_gives_the_inverse(phantom, phantom_results, points):
     there = values_at(phantom_results.maps["displacement"].volume, points)
     swapped = ltq.register(phantom.expiration, phantom.inspiration).maps["displacement"].volume
@@ -46,6 +47,7 @@ def test_swapping_the_scans_gives_the_inverse(phantom, phantom_results, points):
         assert np.linalg.norm(there + values_at(back, points + there), axis=1).mean() < most_mm
 
 
+@pytest.mark.slow
 def test_an_oblique_moving_scan_far_away(phantom, phantom_results, points):
     turn, grid = Rotation.from_euler("xz", (6, 9), degrees=True).as_matrix(), phantom.expiration.geometry
     oblique = ltq.Geometry(grid.shape, turn @ grid.origin_mm + 300, grid.steps_mm @ turn.T)
@@ -54,6 +56,7 @@ def test_an_oblique_moving_scan_far_away(phantom, phantom_results, points):
     assert np.linalg.norm(points + values_at(field, points) - expected, axis=1).mean() < 1
 
 
+@pytest.mark.slow
 def test_nothing_is_said_about_lung_that_the_expiration_misses():
     thin = make_phantom((0.8, 2.0, 2.0))
     top = round(thin.expiration.geometry.indices_at((0, 0, 30))[0])

@@ -23,6 +23,7 @@ from Testing.support.data import CHECKOUT
 from Testing.support.phantoms import share
 from Testing.support.planted_cohort import plant_cohort
 
+pytestmark = pytest.mark.slow
 SHORT = {"clusters": 6, "steps": 60, "regions": 60, "hold_out": 0.5}
 KILLED = """
 import os, signal, sys, torch

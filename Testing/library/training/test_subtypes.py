@@ -21,7 +21,7 @@ def regions(phantom, tmp_path_factory):
     return str(path)
 
 
-@pytest.mark.parametrize("method", ["ours", "paper"])
+@pytest.mark.parametrize("method", ["ours", pytest.param("paper", marks=pytest.mark.slow)])
 def test_a_users_regions_make_a_model_that_finds_them_in_a_new_scan(phantom_files, regions, tmp_path, capsys, method):
     model = str(tmp_path / "mine.npz")
     command = [

@@ -54,6 +54,7 @@ def test_a_users_regions_give_the_papers_three_classes(phantom, phantom_files, t
         assert share(tissue.volume, centre, radius, value) > 0.85
 
 
+@pytest.mark.slow
 def test_regions_painted_on_single_slices_of_a_thin_scan_all_count():
     scan = make_phantom((1.0, 2.0, 2.0)).inspiration
     for kind in ("tissue", "subtypes"):
@@ -62,6 +63,7 @@ def test_regions_painted_on_single_slices_of_a_thin_scan_all_count():
         assert "<b>" not in page
 
 
+@pytest.mark.slow
 def test_a_model_from_spaced_slices_serves_a_whole_scan(phantom, tmp_path):
     spaced = np.s_[:: round(8 / TEST_SPACING_MM[0] + 0.5), :, :]
     regions = [painted(phantom.inspiration).cropped(spaced)] * 2
@@ -73,6 +75,7 @@ def test_a_model_from_spaced_slices_serves_a_whole_scan(phantom, tmp_path):
     assert results.measure("tissue_healthy", "left") > 80
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "period", "least"), [("paper", 5, 25), ("hierarchy", 9, 10)])
 def test_two_textures_with_one_histogram_are_told_apart_and_densitometry_cannot(method, period, least):
     """Stripes and spots, which hold the same values in every window, and vary in contrast from slice to slice.
@@ -121,6 +124,7 @@ def test_names_that_differ_only_in_signs_are_not_merged(phantom):
         train_model("tissue", [phantom.inspiration], [painted(phantom.inspiration)], names=names)
 
 
+@pytest.mark.slow
 def test_a_users_dense_subtype_is_not_overruled(phantom, tmp_path):
     train_model("subtypes", [phantom.inspiration], [painted(phantom.inspiration)], names=NAMES).model.save(
         tmp_path / "m"
