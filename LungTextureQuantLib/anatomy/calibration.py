@@ -29,6 +29,7 @@ class Calibration:
         aorta_hu: The descending aorta, contrast included.
         noise_hu: Standard deviation in the body's soft tissue.
         trachea_mean_hu: Steadier under noise than the median above, but raised where the scanner clips.
+        rejected_trachea_hu: What the trachea reads, if that is too far from air to calibrate by.
     """
 
     trachea_hu: float | None = None
@@ -36,6 +37,7 @@ class Calibration:
     aorta_hu: float | None = None
     noise_hu: float | None = None
     trachea_mean_hu: float | None = None
+    rejected_trachea_hu: float | None = None
 
     @property
     def air_hu(self) -> float:
@@ -67,9 +69,11 @@ def calibrate(scan: Scan, survey: Survey, lungs: np.ndarray) -> Calibration:
     aorta = _descending_aorta(survey, left_lung)
     aorta_hu = round(float(np.median(survey.hu[aorta])), 1) if aorta.any() else None
     trachea, outside = _air(survey, lungs)
-    trachea_hu, outside_hu = (_air_median(scan, survey, blocks) for blocks in (trachea, outside))
+    medians = [_air_median(scan, survey, blocks) for blocks in (trachea, outside)]
+    trachea_hu, outside_hu = (hu if hu and PLAUSIBLE_AIR_HU[0] < hu < PLAUSIBLE_AIR_HU[1] else None for hu in medians)
+    rejected_hu = medians[0] if trachea_hu is None else None
     mean_hu = None if trachea_hu is None else round(float(trim_mean(survey.hu[trachea], 0.2)), 1)
-    return Calibration(trachea_hu, outside_hu, aorta_hu, _noise(scan, survey, lungs), mean_hu)
+    return Calibration(trachea_hu, outside_hu, aorta_hu, _noise(scan, survey, lungs), mean_hu, rejected_hu)
 
 
 def _air(survey: Survey, lungs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -94,8 +98,7 @@ def _air_median(scan: Scan, survey: Survey, blocks: np.ndarray) -> float | None:
     values = scan.hu.array[tuple((np.argwhere(blocks) * survey.factors).T)]
     if len(values) < 20 or np.mean(values == values.min()) > 0.5:
         return None
-    median = float(np.median(values))
-    return median if PLAUSIBLE_AIR_HU[0] < median < PLAUSIBLE_AIR_HU[1] else None
+    return float(np.median(values))
 
 
 def _descending_aorta(survey: Survey, left_lung: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from .components import parts_by_size, touching
 from .dense_parts import with_dense_parts, with_ground_glass
 from .foreign_air import PURE_AIR_BELOW_HU, gut_gas, pleural_air
 from .sides import split_sides
-from .survey import FAR_APART_MM, Survey, filter_spacing, no_lungs
+from .survey import FAR_APART_MM, Survey, no_lungs
 
 MIN_LUNG_ML = 100.0
 MIN_SECTION_MM2 = 1200.0
@@ -41,7 +41,7 @@ def segment_airways(scan: Scan, survey: Survey) -> np.ndarray:
         inside = bounding_box(survey.trachea, np.floor(np.array(AIRWAY_REACH_MM) / survey.spacing_mm))
         box = survey.fine_box(inside)
         lumen = block_repeat(survey.trachea[inside], survey.factors, airways[box].shape)
-        spacing = filter_spacing(scan)
+        spacing = survey.voxel_mm
         airways[box] = grow_airways(gaussian(scan.hu.array[box], 0.5 / spacing), lumen, spacing)
     return airways
 
@@ -57,7 +57,7 @@ def segment_lungs(scan: Scan, survey: Survey, airways: np.ndarray) -> Lungs:
         box = bounding_box(lumen := block_mean(airways, survey.factors) > 0.3, AIRWAY_WALL_MM / spacing)
         air[box] &= ~dilated(lumen[box], spacing, AIRWAY_WALL_MM)
     box = bounding_box(air, 8 / spacing)
-    slice_mm = scan.hu.geometry.spacing_mm[0] * survey.factors[0]
+    slice_mm = scan.hu.geometry.spacing_mm[0] * survey.factors[0] / survey.scale
     air[box] = _aerated_lung(survey.hu[box], air[box], outside[box], spacing, slice_mm, survey.midline - box[2].start)
     _check_size(air, spacing, scan)
     box = bounding_box(air, 10 / spacing)
@@ -135,7 +135,7 @@ def _check_size(lung: np.ndarray, spacing_mm: np.ndarray, scan: Scan) -> None:
 
 def _refine(scan: Scan, survey: Survey, box: Box, sides: np.ndarray, aerated: np.ndarray) -> np.ndarray:
     """Bring the coarse labels to the scan's grid, where the scan's own voxels settle the pleural edge."""
-    hu = gaussian(scan.hu.array[box], 0.6 / filter_spacing(scan))
+    hu = gaussian(scan.hu.array[box], 0.6 / survey.voxel_mm)
     lung, in_plane = sides > 0, (np.inf, 1, 1)
     certain = eroded(lung, in_plane, 1.5) | (lung & ~dilated(aerated, in_plane, 1.5))
     nearby = np.where(lung, sides, ndimage.maximum_filter(sides, (1, 3, 3)))

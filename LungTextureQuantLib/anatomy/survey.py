@@ -9,6 +9,7 @@ from ..core.filters import block_mean, gaussian
 from ..core.geometry import Box
 from ..core.scan import Scan, option_for
 from .body import body_outline, unscanned
+from .chest_size import child_scale
 from .components import centre_of
 from .trachea import find_trachea
 
@@ -24,6 +25,8 @@ class Survey:
     Attributes:
         factors: Voxels of the scan in one block, along each axis.
         spacing_mm: Of the blocks, for filters: slices that are not contiguous count as far apart.
+        scale: 1 for an adult, and less for a child, whose ``spacing_mm`` is enlarged to give the chest an adult's size.
+            So every length in a rule about anatomy is an adult's.
         outside_field: One slice; true where nothing was scanned.
         unscanned_pixels: The same on the scan's own pixels.
         midline: Column of the body's middle.
@@ -37,6 +40,12 @@ class Survey:
     body: np.ndarray
     trachea: np.ndarray
     midline: float
+    scale: float
+
+    @property
+    def voxel_mm(self) -> np.ndarray:
+        """Like ``spacing_mm``, for the scan's own voxels."""
+        return self.spacing_mm / self.factors
 
     def fine_box(self, box: Box) -> Box:
         """The scan's voxels within a box of blocks."""
@@ -57,15 +66,16 @@ def filter_spacing(scan: Scan) -> np.ndarray:
 
 
 def survey_scan(scan: Scan) -> Survey:
-    spacing = filter_spacing(scan)
+    unscanned_pixels = unscanned(scan.hu.array)
+    scale = child_scale(scan.hu.array, unscanned_pixels, scan.hu.geometry.spacing_mm[1:])
+    spacing = filter_spacing(scan) / (scale if scan.is_contiguous else np.array([1, scale, scale]))
     factors = np.maximum(np.floor(COARSE_MM / spacing + 0.4), 1).astype(int)
     spacing = spacing * factors
     hu = gaussian(block_mean(scan.hu.array, factors), 0.6 / spacing)
-    unscanned_pixels = unscanned(scan.hu.array)
     outside_field = block_mean(unscanned_pixels[None], (1, *factors[1:]))[0] > 0.5
     body = body_outline(hu, spacing, outside_field)
     if not body.any():
         raise no_lungs(scan)
     midline = float(centre_of(body)[2])
     trachea = find_trachea(hu, body, spacing, midline, in_plane=not scan.is_contiguous)
-    return Survey(hu, factors, spacing, outside_field, unscanned_pixels, body, trachea, midline)
+    return Survey(hu, factors, spacing, outside_field, unscanned_pixels, body, trachea, midline, scale)

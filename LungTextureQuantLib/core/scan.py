@@ -47,7 +47,7 @@ class Scan:
     Attributes:
         hu: Hounsfield units, turned upright: axes towards the head, the back and the patient's left.
         stored_grid: The same grid in the axis order of the user's file, in which label maps are handed back.
-        header_grid: What the file claimed, if the user has corrected its spacing.
+        header_grid: What the file claimed, if the user has corrected its spacing or its axes were sheared.
         role: ``inspiration`` or ``expiration``, for messages.
         concerns: What reading found, such as missing slices. The analysis stops for them, or reports them.
     """

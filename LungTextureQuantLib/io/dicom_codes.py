@@ -41,6 +41,8 @@ MEANINGS = {
     "laa950_normalised": "Emphysema: normalised lung below -950 HU",
     "haa600_250": "Lung between -600 and -250 HU",
     "perc15": "15th percentile of attenuation",
+    "pd15": "15th percentile of density, adjusted for lung volume",
+    "fsad_normalised": "Gas trapping outside normalised emphysema",
     "awv": "Airway volume over lung volume",
 }
 PREFIXES = {
@@ -55,6 +57,7 @@ PREFIXES = {
 UNITS = {
     "mL": Code("mL", "UCUM", "milliliter"),
     "g": Code("g", "UCUM", "gram"),
+    "g/L": Code("g/L", "UCUM", "gram per liter"),
     "mm": Code("mm", "UCUM", "millimeter"),
     "mm²/mL": Code("mm2/mL", "UCUM", "square millimeter per milliliter"),
     "mm/mL": Code("mm/mL", "UCUM", "millimeter per milliliter"),

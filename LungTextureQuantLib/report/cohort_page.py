@@ -61,7 +61,7 @@ def cohort_page(cases: Sequence[Overview], details: Details, failed: Sequence[st
             f"{WATCHED[name].title} is {'high' if is_high else 'low'}: {shown(own[name], WATCHED[name].unit)}."
             for name, is_high in judged[index].outliers.items()
         ]
-        figures = {"volume": "", "laa950_normalised": "emphysema ", "prm_fsad": "fSAD "}
+        figures = {"volume": "", "laa950_normalised": "emphysema ", "fsad_normalised": "fSAD "}
         return {
             "title": case.title,
             "link": f"{quote(case.name)}/report.html" if case.has_report else "",

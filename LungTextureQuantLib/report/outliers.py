@@ -43,7 +43,7 @@ WATCHED = {
     "expired_share": Watched("Expiration over inspiration volume", "%", 5.0, tells_of_mask=True),
     "mean_hu": Watched("Mean density", "HU", 10.0),
     "laa950_normalised": Watched("Emphysema (normalised LAA-950)", "%", 0.8, is_skewed=True),
-    "prm_fsad": Watched("Gas trapping (fSAD)", "%", 0.6, is_skewed=True),
+    "fsad_normalised": Watched("Gas trapping (fSAD)", "%", 0.6, is_skewed=True),
 }
 SHARES = {"right_share": ("right", "volume"), "rind_share": ("rind", "volume")}
 SHARES["expired_share"] = ("lungs", "volume_expiration")

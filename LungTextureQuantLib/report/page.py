@@ -21,12 +21,14 @@ from .rendering import embedded, rendered, shown
 
 HEADLINES = {
     "laa950_normalised": "Emphysema: lung destroyed (normalised LAA-950)",
-    "prm_fsad": "Gas trapping without emphysema (fSAD)",
+    "fsad_normalised": "Gas trapping in the rest of the lung (fSAD)",
+    "pd15": "PD15: the density to compare between visits",
     "volume": "Lung volume",
 }
 DENSITY_COLUMNS = {
     "laa950_normalised": "Normalised LAA-950",
     "perc15_normalised": "Normalised Perc15",
+    "pd15": "PD15",
     "volume": "Volume",
     "volume_expiration": "Expiration volume",
     "mean_hu_expiration": "Expiration mean",
@@ -72,10 +74,13 @@ class Section(NamedTuple):
 def report_page(results: Results, hu: Volume, progress: Progress) -> str:
     """Render results whose label maps lie on the upright grid of ``hu``, or on a part of it."""
     whole = {row.measure: shown(row.value, row.unit) for row in results.measures if row.region == "lungs"}
+    titles = dict(HEADLINES)
+    if "lungs-cut-off" in {finding.code for finding in results.findings}:
+        titles["volume"] = "Volume of the scanned part"
     return rendered(
         "report.html",
         results=results,
-        headlines={name: (title, whole[name]) for name, title in HEADLINES.items() if name in whole},
+        headlines={name: (title, whole[name]) for name, title in titles.items() if name in whole},
         registration=results.facts.get("registration", {}),
         sections=_sections(results, hu, progress),
         versions={"Python": platform.python_version()} | {name: import_module(name).__version__ for name in LIBRARIES},

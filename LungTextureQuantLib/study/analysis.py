@@ -73,6 +73,11 @@ def analyze(
         raise LungTextureQuantError(f"--accept knows no check {unknown[0]}. Choose from {', '.join(CHECKS)}.")
     if expiration is None and (expiration_mask is not None or expiration_series is not None):
         raise LungTextureQuantError("An expiration mask or series was given without the scan. Give --expiration.")
+    if expiration is None and (expiration_spacing is not None or expiration_hu_offset is not None):
+        raise LungTextureQuantError(
+            "An expiration spacing or HU offset was given without the scan. Give --expiration or, for the "
+            "inspiration, use --spacing and --hu-offset."
+        )
     if label != label.encode(errors="replace").decode():
         raise LungTextureQuantError("--label is not valid UTF-8. Type it again.")
     if mask_labels is not None:
@@ -81,7 +86,7 @@ def analyze(
     if not 100 <= reference_ml <= 20_000:
         raise LungTextureQuantError(f"--reference-volume {reference_ml:g} is no lung volume. Give it in mL.")
     values = checked_options(options or {})
-    subject = Subject({}, {}, model_files, mask_labels, accepted, label, synthetic, reference_ml, values)
+    subject = Subject({}, {}, model_files, mask_labels, accepted, label, synthetic, reference_volume, values)
     whole = Progress(progress)
     expiration_offset = hu_offset if expiration_hu_offset is None else expiration_hu_offset
     given = (

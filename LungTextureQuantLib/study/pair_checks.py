@@ -8,6 +8,7 @@ import numpy as np
 from ..core.checks import implausible
 from ..core.outputs import Finding, Outputs
 from ..core.scan import EXPIRATION, INSPIRATION
+from .quality import INCOMPLETE
 from .subject import Subject, named_for
 
 MAX_DAYS_APART = 30
@@ -41,8 +42,8 @@ def check_lungs(subject: Subject, lungs: Outputs) -> Iterator[Finding]:
     """Compare volumes if both masks show the same whole lungs, and otherwise densities."""
     inspiration_ml, expiration_ml = lungs.measure("volume"), lungs.measure("volume_expiration")
     ratio, codes = expiration_ml / inspiration_ml, {finding.code for finding in lungs.findings}
-    is_partial = any(code.endswith("lungs-cut-off") for code in codes) or len(subject.scans[INSPIRATION].hu.array) < 3
-    if is_partial or ("one-lung" in codes) != ("expiration-one-lung" in codes):
+    partial = {code.removeprefix("expiration-") for code in codes} & (INCOMPLETE | {"in-plane"}) - {"one-lung"}
+    if partial or ("one-lung" in codes) != ("expiration-one-lung" in codes):
         inhaled, exhaled = (
             np.median(subject.scans[role].hu.array[lungs.maps[named_for(role, "lungs")].volume.array > 0])
             for role in (INSPIRATION, EXPIRATION)

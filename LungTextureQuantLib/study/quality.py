@@ -1,68 +1,118 @@
-"""Findings about one scan that bear on how far its numbers can be trusted."""
+"""Everything about one scan and its mask that bears on how far its numbers can be trusted."""
 
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import ndimage
 
+from ..anatomy.artefacts import slab_concerns, streak_concerns
 from ..anatomy.calibration import Calibration
+from ..anatomy.coverage import cut_edges
 from ..anatomy.lungs import Lungs
+from ..anatomy.mask_plausibility import mask_concerns, size_concerns
+from ..anatomy.orientation import orientation_concerns
 from ..anatomy.sides import LEFT, RIGHT
-from ..core.outputs import Finding
-from ..core.scan import INSPIRATION, PARENCHYMA_BELOW_HU, Scan
+from ..anatomy.survey import Survey
+from ..core.checks import Concern
+from ..core.filters import block_mean
+from ..core.scan import AIR_HU, INSPIRATION, PARENCHYMA_BELOW_HU, Scan
 
+INCOMPLETE = frozenset({"lungs-cut-off", "one-lung", "partial-mask", "accepted-lung-mask"})
+"""The findings by which a mask is not two whole lungs."""
 THICK_ABOVE_MM = 2.6
 NOISY_ABOVE_HU = 40.0
 SHALLOW_ABOVE_HU = -810.0
-CUT_FROM_MM2 = 500.0
+SMALL_BELOW_ML, SMALL_SHALLOW_ABOVE_HU = 4000.0, -855.0
+"""Small adult lungs that are fully inflated are as dark as large ones."""
+TRACHEAL_AIR_HU, OUTSIDE_AIR_HU = (-1015.0, -955.0), (-1020.0, -975.0)
+"""What air usually reads. Scatter raises it more in the trachea."""
 
 
-def scan_findings(
-    role: str, scan: Scan, lungs: Lungs, airways: np.ndarray, outside_field: np.ndarray, calibration: Calibration
-) -> Iterator[Finding]:
-    def finding(code: str, message: str) -> Finding:
-        return Finding(code if role == INSPIRATION else f"{role}-{code}", f"The {role} {message}")
+def anatomy_concerns(
+    scan: Scan, survey: Survey, lungs: Lungs, airways: np.ndarray, calibration: Calibration, has_named_parts: bool
+) -> Iterator[Concern]:
+    """The checks first, in the order in which one fault would set off the others.
 
-    if cuts := _cut_edges(scan, lungs.sides > 0, outside_field):
-        yield finding("lungs-cut-off", f"cuts off the lungs {' and '.join(cuts)}. Measures cover the scanned part.")
-    for side, name in ((RIGHT, "right"), (LEFT, "left")):
-        if not (lungs.sides == side).any():
-            yield finding("one-lung", f"has no {name} lung in its mask. Check the mask unless that is expected.")
+    Args:
+        has_named_parts: The user's mask names some lobes only, or one side.
+    """
+    lung = lungs.sides > 0
+    cuts = cut_edges(scan, survey, lung)
+    absent = [name for side, name in ((RIGHT, "right"), (LEFT, "left")) if not (lungs.sides == side).any()]
+    of_mask = mask_concerns(scan, survey, lungs.sides, calibration, has_named_parts)
+    yield from size_concerns(scan, lungs.sides, is_whole=not (cuts or absent or of_mask))
+    yield from orientation_concerns(survey, lungs.sides, scan.hu.geometry.spacing_mm[0])
+    yield from of_mask
+    if not any(concern.code == "slab" for concern in scan.concerns):
+        yield from slab_concerns(scan, survey, lung)
+    if cuts:
+        yield Concern("lungs-cut-off", f"cuts off the lungs {' and '.join(cuts)}. Measures cover the scanned part.")
+    for name in absent:
+        yield Concern("one-lung", f"has no {name} lung in its mask. Check the mask unless that is expected.")
     if lungs.pleural_air_ml:
-        yield finding(
+        yield Concern(
             "pleural-air",
             f"has {lungs.pleural_air_ml:.0f} mL of air in its slices that looks like a pneumothorax, and was left "
             "out of the lungs. A flat bulla can look the same: check the mask.",
         )
     if not scan.is_contiguous:
-        yield finding("in-plane", "has no contiguous slices, so each slice was analysed alone.")
+        yield Concern("in-plane", "has no contiguous slices, so each slice was analysed alone.")
     elif not airways.any():
-        yield finding("no-trachea", "shows no trachea that could be followed. Large bronchi may count as lung.")
+        yield Concern("no-trachea", "shows no trachea that could be followed. Large bronchi may count as lung.")
+    yield from _protocol_concerns(scan, calibration)
+    yield from streak_concerns(survey, block_mean(lung, survey.factors) > 0.5, calibration)
+    if scan.role == INSPIRATION:
+        yield from _breath_concerns(scan, survey, lung, calibration, is_whole=not (cuts or absent or of_mask))
+
+
+def _protocol_concerns(scan: Scan, calibration: Calibration) -> Iterator[Concern]:
     thickness = scan.acquisition.slice_thickness_mm or scan.is_contiguous * scan.hu.geometry.spacing_mm[0]
     if thickness > THICK_ABOVE_MM:
-        yield finding("thick-slices", f"has {thickness:.3g} mm slices, which hide small holes and lower LAA.")
+        yield Concern("thick-slices", f"has {thickness:.3g} mm slices, which hide small holes and lower LAA.")
     if (calibration.noise_hu or 0) > NOISY_ABOVE_HU:
-        yield finding(
+        yield Concern(
             "noise",
             f"has {calibration.noise_hu:.0f} HU of noise, from a sharp kernel or a low dose. That alone raises LAA "
             "and lowers Perc15.",
         )
     if calibration.has_contrast:
-        yield finding("contrast", f"has contrast (aorta {calibration.aorta_hu:.0f} HU), which makes lung denser.")
-    hu = calibration.applied(scan.hu.array[:, ::3, ::3][lungs.sides[:, ::3, ::3] > 0])
-    parenchyma = hu[hu < PARENCHYMA_BELOW_HU]
-    if role == INSPIRATION and len(parenchyma) and np.median(parenchyma) > SHALLOW_ABOVE_HU:
-        yield finding(
-            "shallow-breath",
-            f"has dense lungs (median {np.median(parenchyma):.0f} HU), as in an expiration, a shallow breath or "
-            "diffuse disease. Emphysema may be understated.",
+        yield Concern("contrast", f"has contrast (aorta {calibration.aorta_hu:.0f} HU), which makes lung denser.")
+    trachea_hu = calibration.trachea_hu or calibration.rejected_trachea_hu
+    if trachea_hu is None and calibration.outside_hu is None:
+        yield Concern(
+            "air-unknown",
+            "shows no plain air to calibrate by. The normalised figures, subtypes and tissue classes assume that air "
+            f"reads {AIR_HU:.0f} HU, and may understate emphysema.",
         )
+    for place, hu, usual in (
+        ("in the trachea", trachea_hu, TRACHEAL_AIR_HU),
+        ("outside the body", calibration.outside_hu, OUTSIDE_AIR_HU),
+    ):
+        if hu is not None and not usual[0] < hu < usual[1]:
+            yield Concern(
+                "air-offset",
+                f"reads {hu:.0f} HU for the air {place}, not {AIR_HU:.0f}. Plain LAA, Perc15 and PRM by thresholds "
+                f"are likely to {'understate' if hu > AIR_HU else 'overstate'} emphysema. The normalised figures, "
+                "subtypes and tissue classes allow for this only in part.",
+            )
+            break
 
 
-def _cut_edges(scan: Scan, lung: np.ndarray, outside_field: np.ndarray) -> list[str]:
-    spacing = scan.hu.geometry.spacing_mm
-    rim = ndimage.binary_dilation(outside_field, iterations=2, border_value=1)
-    areas = {"at the edge of the field of view": np.count_nonzero(lung[:, rim]) / 2 * spacing[0] * spacing[1]}
-    if scan.is_contiguous:
-        areas["at the top"], areas["at the base"] = np.count_nonzero(lung[[-1, 0]], axis=(1, 2)) * spacing[1:].prod()
-    return [place for place, area in areas.items() if area > CUT_FROM_MM2]
+def _breath_concerns(
+    scan: Scan, survey: Survey, lung: np.ndarray, calibration: Calibration, is_whole: bool
+) -> Iterator[Concern]:
+    if survey.scale < 1:
+        yield Concern(
+            "small-chest",
+            "shows a chest of a child's size, unless its spacing is wrong. Thresholds and the bundled models are "
+            "made for adults, and nothing is adjusted to an adult's lung volume.",
+        )
+    hu = calibration.applied(scan.hu.array[:, ::3, ::3][lung[:, ::3, ::3]])
+    parenchyma = hu[hu < PARENCHYMA_BELOW_HU]
+    volume_ml = np.count_nonzero(lung) * scan.hu.geometry.voxel_ml
+    is_small = is_whole and survey.scale == 1 and volume_ml < SMALL_BELOW_ML
+    if len(parenchyma) and np.median(parenchyma) > (SMALL_SHALLOW_ABOVE_HU if is_small else SHALLOW_ABOVE_HU):
+        yield Concern(
+            "shallow-breath",
+            f"has {'small, ' if is_small else ''}dense lungs (median {np.median(parenchyma):.0f} HU), as in an "
+            "expiration, a shallow breath or diffuse disease. LAA, Perc15 and the subtypes may understate emphysema.",
+        )

@@ -23,7 +23,7 @@ class Subject:
     accept: tuple[str, ...] = ()
     label: str = ""
     synthetic: bool = False
-    reference_volume_ml: float = REFERENCE_VOLUME_ML
+    reference_volume_ml: float | None = None
     options: dict[str, OptionValue] = field(default_factory=dict)
 
 

@@ -22,6 +22,8 @@ from ..io.scans import ImageSource, ScanSource, load_scan
 from ..study.analysis import analyze
 
 MAX_SHARED = 0.1
+IRRELEVANT_TO_TEXTURE = ("orientation", "lung-mask")
+"""Checks that training overrules: a region teaches the same on either side, and in a mask of part of a lung."""
 SKIPPED_MM = 6.0
 
 
@@ -75,7 +77,7 @@ def labelled_scans(
     for number, (source, painted, mask) in enumerate(progress.over(inputs), 1):
         scan = load_scan(source, spacing_mm=spacing_mm)
         layers = load_mask(painted, scan, f"the regions of scan {number}")
-        results = analyze(scan, mask=mask, steps=["lungs"])
+        results = analyze(scan, mask=mask, steps=["lungs"], accept=IRRELEVANT_TO_TEXTURE)
         sides, spacing = results.maps["lungs"].volume.turned_towards().array, filter_spacing(scan)
         lung = sides > 0 if mask is None else with_vessels(sides, spacing)
         box = bounding_box(lung, (0, 16, 16))

@@ -78,9 +78,14 @@ class BatchSection(Section):
         name, opening = self.caseBox.currentData, self._opening()
 
         def openIt(outcome: dict[str, Any]) -> None:
+            def show(case: Any) -> str | None:
+                self.panel.show(case)
+                return "\n\n".join(outcome["notices"]) or None
+
             if name in outcome["failures"]:
-                raise LungTextureQuantError(_failure(name, outcome["failures"][name]))
-            self.panel.run(opening, self.panel.show)
+                failure = _failure(name, outcome["failures"][name])
+                raise LungTextureQuantError("\n\n".join([failure, *outcome["notices"]]))
+            self.panel.run(opening, show)
 
         self._run(openIt, only=[name])
 
@@ -99,8 +104,8 @@ class BatchSection(Section):
         counts = "{analysed} analysed, {reused} finished earlier".format(**outcome)
         if failures := [_failure(*item) for item in outcome["failures"].items()]:
             head = f"{counts}, {len(failures)} failed. failures.csv lists them all."
-            raise LungTextureQuantError("\n\n".join([head, *failures[:FAILURES_SHOWN]]))
-        return f"{counts}."
+            raise LungTextureQuantError("\n\n".join([head, *failures[:FAILURES_SHOWN], *outcome["notices"]]))
+        return "\n\n".join([f"{counts}.", *outcome["notices"]])
 
     def _table(self) -> str:
         return self.settings.get("batch_table", "")

@@ -2,10 +2,12 @@
 
 from ...core.outputs import Measure, Outputs
 from ...core.progress import Progress
-from ...core.scan import EXPIRATION
+from ...core.scan import AIR_HU, EXPIRATION
 from ...features import density
 from ..measures import by_region
+from ..quality import INCOMPLETE
 from ..step import Context, Step
+from ..subject import REFERENCE_VOLUME_ML
 
 
 def run(context: Context, progress: Progress) -> Outputs:
@@ -14,10 +16,14 @@ def run(context: Context, progress: Progress) -> Outputs:
     voxel_ml = context.hu.geometry.voxel_ml
     outputs = Outputs(measures=by_region(context.regions, hu, lambda own: density.densitometry(own, voxel_ml)))
     outputs.measures += by_region(context.regions, normalised, density.normalised_densitometry)
-    if len(hu) > 2 and not {"lungs-cut-off", "one-lung"} & {finding.code for finding in context.results.findings}:
-        volumes = context.results.measure("volume"), context.subject.reference_volume_ml
+    codes = {finding.code for finding in context.results.findings}
+    reference_ml = context.subject.reference_volume_ml or (None if "small-chest" in codes else REFERENCE_VOLUME_ML)
+    if reference_ml and not codes & (INCOMPLETE | {"accepted-lung-size"}):
+        volumes = context.results.measure("volume"), reference_ml
         adjusted = density.volume_adjusted(outputs.measure("perc15"), *volumes)
+        pd15 = density.volume_adjusted(outputs.measure("perc15_normalised"), *volumes) - AIR_HU
         outputs.measures.append(Measure("lungs", "perc15_volume_adjusted", round(adjusted, 4), "HU"))
+        outputs.measures.append(Measure("lungs", "pd15", round(pd15, 4), "g/L"))
     if expiration := context.subject.scans.get(EXPIRATION):
         regions = context.regions_of(EXPIRATION)
         outputs.measures += by_region(regions, expiration.hu.array, density.expiration_densitometry)

@@ -8,7 +8,7 @@ from ...anatomy.calibration import calibrate
 from ...anatomy.given_lungs import given_lungs, misplaced_share
 from ...anatomy.lungs import Lungs, segment_airways, segment_lungs
 from ...anatomy.mask_labels import LOBES
-from ...anatomy.orientation import wrong_orientation
+from ...anatomy.mask_plausibility import spacing_concerns
 from ...anatomy.regions import ZONES, Regions, zone_map
 from ...anatomy.sides import LEFT, RIGHT
 from ...anatomy.survey import filter_spacing, survey_scan
@@ -19,7 +19,7 @@ from ...core.progress import Progress
 from ...core.scan import EXPIRATION, INSPIRATION
 from ..measures import by_region
 from ..pair_checks import check_lungs, check_scans
-from ..quality import scan_findings
+from ..quality import anatomy_concerns
 from ..step import Context, Step
 from ..subject import Subject, named_for
 
@@ -56,7 +56,7 @@ def run(context: Context, progress: Progress) -> Outputs:
 
 def _anatomy(subject: Subject, role: str, progress: Progress) -> Outputs:
     scan, outputs = subject.scans[role], Outputs()
-    outputs.findings += judge_concerns(scan.concerns, role, subject.accept)
+    outputs.findings += judge_concerns([*spacing_concerns(scan), *scan.concerns], role, subject.accept)
     survey = survey_scan(scan)
     progress(0.25)
     airways = segment_airways(scan, survey)
@@ -70,13 +70,13 @@ def _anatomy(subject: Subject, role: str, progress: Progress) -> Outputs:
         if (share := misplaced_share(survey, sides)) > MAX_MISPLACED_SHARE:
             problem = f"About {share:.0%} of the {role} mask lies off the lungs, so it seems shifted or mirrored."
             outputs.findings.append(implausible("mask-position", subject.accept, problem, "Give this scan's own mask"))
-    if wrong := wrong_orientation(survey, lungs.sides):
-        problem = f"By its header the {role} {wrong}, so sides and thirds would be wrong."
-        outputs.findings.append(implausible("orientation", subject.accept, problem, "Give the original DICOM"))
     progress(0.8)
     calibration = calibrate(scan, survey, lungs.sides)
     outputs.facts[named_for(role, "calibration")] = asdict(calibration)
-    outputs.findings += scan_findings(role, scan, lungs, airways, survey.unscanned_pixels, calibration)
+    is_one_side = not all((lungs.sides == side).any() for side in (RIGHT, LEFT))
+    has_named_parts = role in subject.masks and (is_one_side or 0 < len(np.unique(lobes[:, ::2, ::2])) - 1 < len(LOBES))
+    concerns = anatomy_concerns(scan, survey, lungs, airways, calibration, has_named_parts)
+    outputs.findings += judge_concerns(concerns, role, subject.accept)
     zones = zone_map(lungs.sides, filter_spacing(scan))
     arrays = {"lungs": lungs.sides, "regions": zones}
     arrays |= {"airways": airways.view(np.uint8)} if role == INSPIRATION else {}

@@ -8,7 +8,7 @@ from ...anatomy.calibration import Calibration
 from ...anatomy.regions import Regions
 from ...core.filters import masked_gaussian
 from ...core.geometry import bounding_box
-from ...core.outputs import Finding, LabelClass, Map, Outputs, component_maps
+from ...core.outputs import Finding, LabelClass, Map, Measure, Outputs, component_maps
 from ...core.palette import GREEN, RED, SKY_BLUE, YELLOW
 from ...core.progress import Progress
 from ...core.scan import EXPIRATION, FLOOR_HU, INSPIRATION
@@ -46,6 +46,7 @@ def run(context: Context, progress: Progress) -> Outputs:
         labels[covered] = prm.prm_classes(inspiration, expiration, below_hu)
         outputs.maps[name] = Map(context.hu.with_array(labels), f"Gas trapping ({title})", CLASSES, overlay=True)
         outputs.measures += class_shares(regions, labels, name, CLASSES)
+    outputs.measures += _trapping_beside_emphysema(context, covered, regions, expiration, inspiration)
     progress(0.6)
     air_hu, blood_hu = references[0]
     outputs.measures += by_region(
@@ -60,6 +61,16 @@ def run(context: Context, progress: Progress) -> Outputs:
     outputs.arrays["prm_histogram"] = {"counts": counts, "edges_hu": prm.HISTOGRAM_EDGES_HU}
     outputs.add(_topology(outputs.maps["prm"].volume, regions))
     return outputs
+
+
+def _trapping_beside_emphysema(
+    context: Context, covered: np.ndarray, regions: Regions, expiration: np.ndarray, inspiration: np.ndarray
+) -> list[Measure]:
+    """fSAD outside the very voxels that ``laa950_normalised`` counts, so that the two can stand side by side."""
+    normalised = density.normalised(context.calibrated_hu().array, context.spacing_mm)[covered]
+    is_trapped = np.isin(prm.prm_classes(inspiration, expiration), (prm.FSAD, prm.EMPHYSEMA))
+    is_trapped &= normalised >= density.EMPHYSEMA_BELOW_HU
+    return by_region(regions, is_trapped, lambda own: {"fsad_normalised": (100 * float(own.mean()), "%")})
 
 
 def _matched(context: Context, covered: np.ndarray) -> tuple[Outputs, list[np.ndarray], list[tuple[float, float]]]:

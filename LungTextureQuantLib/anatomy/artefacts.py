@@ -1,0 +1,87 @@
+"""What the voxels show of processing and artefacts that change a lung's densities."""
+
+import numpy as np
+from scipy import ndimage
+
+from ..core.checks import Concern
+from ..core.filters import eroded, gaussian
+from ..core.geometry import bounding_box
+from ..core.scan import AIR_HU, Scan
+from .calibration import Calibration
+from .survey import Survey
+
+SAMPLED_SLICES = 7
+SHARED_VOXELS = (0.25, 0.97)
+"""Overlapping slabs of three slices or more share a third of their extremes. A repeated slice shares all."""
+VESSEL_CONTRAST_HU = 100.0
+MIN_VESSEL_SHARE, MIN_VESSEL_SKEW = 0.03, 0.45
+"""Ordinary slices up to 7.5 mm thick have 0.045 and 0.47 or more, on the public scans of docs/validation.md."""
+METAL_FROM_HU = 2500.0
+MIN_METAL_ML = 0.2
+"""In blocks of 1.5 mm, in which wires, clips and leads stay under the threshold."""
+STREAK_BELOW_AIR_HU = 10.0
+STREAK_SHARE, STREAK_FACTOR = 0.02, 4.0
+AFFECTED = "Low attenuation areas, subtypes and tissue classes are unreliable there."
+
+
+def slab_concerns(scan: Scan, survey: Survey, lung: np.ndarray) -> list[Concern]:
+    """The check ``slab``, for projections whose header is lost or silent."""
+    levels = np.flatnonzero(lung[:-1].any(axis=(1, 2)))
+    if len(levels) < SAMPLED_SLICES:
+        return []
+    levels = np.unique(np.quantile(levels, np.linspace(0.25, 0.75, SAMPLED_SLICES), method="nearest"))
+    rows, columns = bounding_box(lung[levels])[1:]
+    hu, following = (scan.hu.array[levels + step, rows, columns] for step in (0, 1))
+    pixel_mm = survey.voxel_mm[1:]
+    core = eroded(lung[levels, rows, columns], (np.inf, *pixel_mm), 6.0)
+    if np.count_nonzero(core) < 2000:
+        return []
+    if _share_extremes(hu, following, core & (hu > hu.min())):
+        problem = "has slices that share many voxels with their neighbours, as MIP and MinIP slabs do."
+    elif _lack_vessels(hu, core, pixel_mm):
+        problem = "shows hardly any vessels in the lungs, as MinIP slabs do."
+    else:
+        return []
+    return [Concern("slab", f"{problem} No density figure holds for those.", "Give the plain axial reconstruction")]
+
+
+def _share_extremes(hu: np.ndarray, following: np.ndarray, core: np.ndarray) -> bool:
+    counts = np.maximum(np.count_nonzero(core, axis=(1, 2)), 1)
+    across, within = (
+        np.median(np.count_nonzero(core & (hu == other), axis=(1, 2)) / counts)
+        for other in (following, np.roll(hu, 5, axis=2))
+    )
+    return bool(max(SHARED_VOXELS[0], 3 * within) < across < SHARED_VOXELS[1])
+
+
+def _lack_vessels(hu: np.ndarray, core: np.ndarray, pixel_mm: np.ndarray) -> bool:
+    step = max(round(1.4 / pixel_mm.mean()), 1)
+    sparse = np.s_[:, ::step, ::step]
+    background = ndimage.median_filter(hu[sparse], (1, 7, 7))
+    contrast = (gaussian(hu, (0, *0.8 / pixel_mm))[sparse] - background)[core[sparse]]
+    low, middle, high = np.percentile(contrast, [3, 50, 97])
+    is_skewed = high + low - 2 * middle >= MIN_VESSEL_SKEW * (high - low)
+    return not is_skewed and bool(np.mean(contrast > VESSEL_CONTRAST_HU) < MIN_VESSEL_SHARE)
+
+
+def streak_concerns(survey: Survey, lung: np.ndarray, calibration: Calibration) -> list[Concern]:
+    """The finding ``streaks``: slices with metal, or with far more lung that is darker than air than the others.
+
+    Args:
+        lung: On the survey's blocks.
+    """
+    areas = np.count_nonzero(lung, axis=(1, 2))
+    if not areas.any():
+        return []
+    metal = np.count_nonzero(survey.hu > METAL_FROM_HU, axis=(1, 2)) * (areas > 0)
+    block_ml = survey.spacing_mm[1:].prod() * min(survey.spacing_mm[0], 5.0) / 1000
+    has_metal = (metal > 0) & (metal.sum() * block_ml > MIN_METAL_ML)
+    too_dark_hu = min(calibration.air_hu, calibration.trachea_hu or AIR_HU, AIR_HU) - STREAK_BELOW_AIR_HU
+    dark = np.count_nonzero(lung & (survey.hu < too_dark_hu), axis=(1, 2)) / np.maximum(areas, 1)
+    is_wide = areas > 0.2 * areas.max()
+    is_streaked = is_wide & (dark > STREAK_SHARE + STREAK_FACTOR * np.median(dark[is_wide]))
+    if not (has_metal | is_streaked).any():
+        return []
+    share = areas[has_metal | is_streaked].sum() / areas.sum()
+    cause = "metal or undiluted contrast, which cause streaks," if has_metal.any() else "dark streaks"
+    return [Concern("streaks", f"has {cause} in slices that hold {max(share, 0.01):.0%} of the lungs. {AFFECTED}")]
