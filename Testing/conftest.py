@@ -16,8 +16,29 @@ pytest.register_assert_rewrite("Testing.support.recount")
 
 WORKER_BYTES = 4e9
 """The analysis of a real pair takes 2 GB, beside what a worker's fixtures hold."""
-FIRST_FILES = ()
-"""These start in this order, and before all others, so that no worker is left alone with a long file at the end."""
+FIRST_FILES = (
+    "library/study/test_analysis",
+    "library/research/test_factor_statistics",
+    "library/models/test_autoencoder",
+    "library/features/test_multiscale",
+    "library/features/test_parameter_histograms",
+    "library/research/test_factors",
+    "real_ct/test_registration",
+    "real_ct/test_sick_lungs",
+    "real_ct/test_whole_analysis",
+    "real_ct/test_further_scans",
+    "module/test_real_pair",
+    "module/test_results",
+    "module/test_analysis",
+    "module/test_logic",
+    "library/cohort/test_batch",
+    "library/study/test_properties",
+    "library/training/test_patterns",
+)
+"""These start first. While the first compiles the kernels of an analysis, the next four need few of those.
+
+The rest are the long files, so that no worker is left alone with one at the end.
+"""
 
 
 @pytest.hookimpl(optionalhook=True)

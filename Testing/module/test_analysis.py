@@ -13,6 +13,7 @@ from LungTextureQuantLib.study.phantom import EMPHYSEMA_CENTRE, make_phantom
 pytestmark = pytest.mark.slicer
 
 
+@pytest.mark.slow
 def test_steps_add_up_are_reused_and_say_when_they_are_out_of_date(session, small, tmp_path):
     def finished():
         return {file.parent.name: file.stat().st_mtime_ns for file in session.leftover_files() if file.match(kept)}
@@ -57,6 +58,7 @@ def choose_with_other_vessels(session, small, folder, is_mirrored):
     session.choose(session.load(small.files[0]), session.load(folder / "stranger.nrrd"))
 
 
+@pytest.mark.slow
 def test_a_doubtful_registration_says_why_and_can_be_looked_at(session, small, tmp_path):
     part = session.panel.registration
     choose_with_other_vessels(session, small, tmp_path, is_mirrored=False)
@@ -70,6 +72,7 @@ def test_a_doubtful_registration_says_why_and_can_be_looked_at(session, small, t
     assert part.flipButton.enabled
 
 
+@pytest.mark.slow
 def test_a_failed_registration_says_so_and_shows_no_gas_trapping(session, small, tmp_path):
     choose_with_other_vessels(session, small, tmp_path, is_mirrored=True)
     session.run_step("prm")
@@ -80,6 +83,7 @@ def test_a_failed_registration_says_so_and_shows_no_gas_trapping(session, small,
     assert not {"prm", "jacobian"} & set(session.logic.maps(session.scan))
 
 
+@pytest.mark.slow
 def test_a_single_slice_gets_its_maps_in_place(session, phantom, tmp_path):
     from Testing.module.session import hue
 
@@ -94,7 +98,10 @@ def test_a_single_slice_gets_its_maps_in_place(session, phantom, tmp_path):
     assert session.logic.minkowskiCurves(scan, point * (-1, -1, 1)).GetNumberOfPlotSeriesNodes() == 3
 
 
-@pytest.mark.parametrize("when", ["Reading the scans", "Starting", "Measuring density", "Loading the results"])
+@pytest.mark.parametrize(
+    "when",
+    ["Reading the scans", "Starting", "Measuring density", pytest.param("Loading the results", marks=pytest.mark.slow)],
+)
 def test_cancelling_at_any_stage_ends_the_worker_and_leaves_nothing(session, small, when):
     session.load(small.files[0])
     nodes = session.scene.GetNumberOfNodes()
@@ -110,6 +117,7 @@ def test_cancelling_at_any_stage_ends_the_worker_and_leaves_nothing(session, sma
     assert (session.workers(), session.leftover_files(), session.scene.GetNumberOfNodes()) == ([], [], nodes)
 
 
+@pytest.mark.slow
 def test_closing_the_scene_ends_the_run(session, small):
     session.load(small.files[0])
     session.click(session.panel.analysis.analyzeButton)
@@ -120,6 +128,7 @@ def test_closing_the_scene_ends_the_run(session, small):
     session.run_step("lungs")
 
 
+@pytest.mark.slow
 def test_a_run_goes_on_while_the_user_turns_to_another_module_and_patient(session, small):
     import slicer
 
@@ -146,6 +155,7 @@ def test_a_run_goes_on_while_the_user_turns_to_another_module_and_patient(sessio
     assert "'inspiration', which the slice views do not show" in session.panel.results.viewNote.text
 
 
+@pytest.mark.slow
 def test_a_crashed_worker_gives_a_message_and_a_log_and_earlier_results_stay(session, small):
     status, scan = session.panel.status, session.load(small.files[0])
     session.run_step("lungs")

@@ -13,6 +13,7 @@ from Testing.support.phantoms import shifted
 pytestmark = pytest.mark.slicer
 
 
+@pytest.mark.slow
 def test_a_cohort_is_tried_run_and_opened(session, small, tmp_path):
     from Testing.module.session import hue, texts
 
@@ -57,6 +58,7 @@ def test_a_cohort_is_tried_run_and_opened(session, small, tmp_path):
     assert session.scan.GetName() == "B inspiration"
 
 
+@pytest.mark.slow
 def test_cancelling_a_batch_ends_its_workers_and_leaves_no_half_results(session, small, tmp_path):
     psutil = pytest.importorskip("psutil")
     (tmp_path / "cohort.csv").write_text(f"subject,inspiration\nA,{small.files[0]}\n")

@@ -38,6 +38,7 @@ def legend_of(session):
     }
 
 
+@pytest.mark.slow
 def test_a_pattern_model_waits_to_be_loaded_and_its_many_classes_get_a_short_legend(session, small, tmp_path):
     from Testing.module.session import texts
 
@@ -82,6 +83,7 @@ def test_a_pattern_model_waits_to_be_loaded_and_its_many_classes_get_a_short_leg
     assert session.states() == {"lungs": "Done", "density": "Done"}
 
 
+@pytest.mark.slow
 def test_scores_and_factors_are_mapped_in_place_and_kept_in_the_scene(session, small, tmp_path):
     from LungTextureQuantModule.display.colours import RAMP
 
@@ -109,6 +111,7 @@ def test_scores_and_factors_are_mapped_in_place_and_kept_in_the_scene(session, s
     assert session.cell("Lung in Factor 1 (%)", "Right") > session.cell("Lung in Factor 1 (%)", "Left")
 
 
+@pytest.mark.slow
 def test_a_model_that_does_not_suit_the_scans_names_the_ways_out(session, small, tmp_path):
     session.load(small.files[0])
     load(session, level_model((0.5, 1.0), channels=2), tmp_path)
@@ -120,6 +123,7 @@ def test_a_model_that_does_not_suit_the_scans_names_the_ways_out(session, small,
     assert session.message.endswith("Give such a scan, or remove the model under Teach.")
 
 
+@pytest.mark.slow
 def test_the_console_and_its_batches_apply_the_models_in_use(session, small, tmp_path):
     level_model().save(tmp_path / "model.npz")
     (tmp_path / "cohort.csv").write_text(f"subject,inspiration\nA,{small.files[0]}\n")

@@ -39,6 +39,7 @@ def headless(app, installed, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_the_manuals_console_examples_run(session, small, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "cohort.csv").write_text(f"subject,inspiration\n001,{small.files[0]}\n")
@@ -71,6 +72,7 @@ def test_the_console_gets_clear_errors(session, small):
             call()
 
 
+@pytest.mark.slow
 def test_the_headless_script_takes_the_command_lines_arguments_and_returns_its_status(headless, small, tmp_path):
     (line,) = re.findall(r"^Slicer .* analyze .*$", MANUAL, re.M)
     missing = headless(line)
@@ -82,6 +84,7 @@ def test_the_headless_script_takes_the_command_lines_arguments_and_returns_its_s
     assert Results.load(tmp_path / "results").measure("laa950", "right") > 1
 
 
+@pytest.mark.slow
 def test_the_logic_needs_no_window(headless, small, tmp_path):
     (tmp_path / "script.py").write_text(f"""
 import sys, slicer, LungTextureQuant

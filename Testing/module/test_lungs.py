@@ -92,6 +92,7 @@ def test_corrections_are_used_by_the_next_run_and_never_overwritten(session, sma
     assert part.selectors["inspiration"].currentNode() is None
 
 
+@pytest.mark.slow
 def test_lungs_are_corrected_over_their_own_scan_when_another_patient_has_a_segmentation(session, small):
     from Testing.module.session import hue
 
@@ -103,7 +104,7 @@ def test_lungs_are_corrected_over_their_own_scan_when_another_patient_has_a_segm
     assert hue(session.colour_at(EMPHYSEMA_CENTRE)) == "blue"
 
 
-@pytest.mark.parametrize("kind", ["none", "linear", "warping"])
+@pytest.mark.parametrize("kind", ["none", "linear", pytest.param("warping", marks=pytest.mark.slow)])
 def test_overlapping_lobes_count_by_name_where_they_are_shown(session, small, kind):
     from Testing.module.session import hue
 
@@ -138,6 +139,7 @@ def test_overlapping_lobes_count_by_name_where_they_are_shown(session, small, ki
     assert session.states() == {"lungs": "Done"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["linear", "warping", "oblique"])
 def test_disease_is_measured_and_shown_where_the_scan_is_shown(session, phantom, kind, tmp_path):
     from Testing.module.session import hue
@@ -162,6 +164,7 @@ def test_disease_is_measured_and_shown_where_the_scan_is_shown(session, phantom,
     assert session.states() == dict.fromkeys(["lungs", "density", "tissue"], "Done")
 
 
+@pytest.mark.slow
 def test_a_segmentation_of_surfaces_and_a_label_map_serve_as_lungs(session, small, tmp_path):
     import slicer
 
@@ -181,6 +184,7 @@ def test_a_segmentation_of_surfaces_and_a_label_map_serve_as_lungs(session, smal
     assert session.states() == {"lungs": "Done"}
 
 
+@pytest.mark.slow
 def test_the_console_keeps_the_meaning_of_a_masks_labels_with_that_mask(session, small, tmp_path):
     import slicer
 

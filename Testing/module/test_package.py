@@ -43,6 +43,7 @@ def test_the_catalogue_entry_agrees_with_the_build():
     assert (CHECKOUT / entry["scm_url"] / "CMakeLists.txt").read_text().count(f'CATEGORY "{entry["category"]}"') == 1
 
 
+@pytest.mark.slow
 def test_reload_and_test_passes_and_would_notice_a_mirror(session, module, monkeypatch):
     import numpy as np
     import slicer

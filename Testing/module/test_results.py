@@ -64,6 +64,7 @@ def test_label_maps_come_back_with_their_colours_legends_and_table(analysed):
     assert analysed.cell("Gas trapping (fSAD) (%)", "Left") > 2 * analysed.cell("Gas trapping (fSAD) (%)", "Right")
 
 
+@pytest.mark.slow
 def test_every_continuous_map_is_shown_within_the_lungs_alone_with_a_legend(analysed):
     import slicer
 
@@ -168,6 +169,7 @@ def test_the_histogram_adds_up_to_the_table(analysed):
     assert plot.GetPlotChartNode() is None
 
 
+@pytest.mark.slow
 def test_minkowski_curves_are_drawn_for_the_point_that_the_user_places(analysed):
     from Testing.module.session import LPS_TO_RAS
 

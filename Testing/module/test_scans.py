@@ -35,6 +35,7 @@ def test_every_disabled_control_says_why(session, small):
         assert any(reason.startswith(word) for reason in state)
 
 
+@pytest.mark.slow
 def test_the_demo_button_loads_a_pair_that_is_marked_as_synthetic(session):
     session.press(session.panel.scans.demoButton)
     assert session.panel.scans.expiration.currentNode().GetName() == "Phantom expiration"
@@ -62,6 +63,7 @@ def test_one_patients_choices_never_pass_to_the_next(session, small):
     assert part.expiration.currentNode() is None
 
 
+@pytest.mark.slow
 def test_swapped_scans_are_put_right_with_the_button_that_the_message_names(session, small):
     session.choose(*map(session.load, small.files[::-1]))
     session.press(session.panel.lungs.findButton)
@@ -84,6 +86,7 @@ def test_a_check_that_stopped_one_patient_cannot_be_overruled_for_another(sessio
     assert session.panel.status.anywayButton.isHidden()
 
 
+@pytest.mark.slow
 def test_an_offset_that_the_message_asks_for_can_be_set(session, small, tmp_path):
     sitk.WriteImage(small.inspiration.with_array(small.inspiration.array + 1024).to_image(), tmp_path / "raw.nrrd")
     session.load(tmp_path / "raw.nrrd")
@@ -94,6 +97,7 @@ def test_an_offset_that_the_message_asks_for_can_be_set(session, small, tmp_path
     assert -900 < session.cell("Mean density (HU)", "Lungs") < -750
 
 
+@pytest.mark.slow
 def test_scans_from_the_dicom_database_are_checked_and_exported(session, small, tmp_path):
     import pydicom
 
@@ -134,6 +138,7 @@ def test_scans_from_the_dicom_database_are_checked_and_exported(session, small, 
     assert "different patient ids" in session.message
 
 
+@pytest.mark.slow
 def test_a_series_with_gantry_tilt_is_analysed_where_it_is_shown_and_reopens(session, small, tmp_path):
     from Testing.module.session import hue
 

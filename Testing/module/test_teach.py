@@ -13,6 +13,7 @@ pytestmark = pytest.mark.slicer
 MIRROR, HOLES = np.array([-1, 1, 1]), "<b>Holes</b> & more"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "title", "healthy"),
     [("tissue", "Tissue classes", "Healthy lung"), ("subtypes", "Emphysema subtypes", "Normal")],
