@@ -17,10 +17,11 @@ VESSEL_CONTRAST_HU = 100.0
 MIN_VESSEL_SHARE, MIN_VESSEL_SKEW = 0.03, 0.45
 """Ordinary slices up to 7.5 mm thick have 0.045 and 0.47 or more, on the public scans of docs/validation.md."""
 METAL_FROM_HU = 2500.0
-MIN_METAL_ML = 0.2
-"""In blocks of 1.5 mm, in which wires, clips and leads stay under the threshold."""
+MIN_METAL_MM2 = 20.0
+"""In one slice. Wires, clips and leads are smaller, and their streaks are faint."""
 STREAK_BELOW_AIR_HU = 10.0
 STREAK_SHARE, STREAK_FACTOR = 0.02, 4.0
+MIN_AFFECTED_SHARE = 0.02
 AFFECTED = "Low attenuation areas, subtypes and tissue classes are unreliable there."
 
 
@@ -73,15 +74,13 @@ def streak_concerns(survey: Survey, lung: np.ndarray, calibration: Calibration) 
     areas = np.count_nonzero(lung, axis=(1, 2))
     if not areas.any():
         return []
-    metal = np.count_nonzero(survey.hu > METAL_FROM_HU, axis=(1, 2)) * (areas > 0)
-    block_ml = survey.spacing_mm[1:].prod() * min(survey.spacing_mm[0], 5.0) / 1000
-    has_metal = (metal > 0) & (metal.sum() * block_ml > MIN_METAL_ML)
+    has_metal = np.count_nonzero(survey.hu > METAL_FROM_HU, axis=(1, 2)) * survey.spacing_mm[1:].prod() > MIN_METAL_MM2
     too_dark_hu = min(calibration.air_hu, calibration.trachea_hu or AIR_HU, AIR_HU) - STREAK_BELOW_AIR_HU
     dark = np.count_nonzero(lung & (survey.hu < too_dark_hu), axis=(1, 2)) / np.maximum(areas, 1)
     is_wide = areas > 0.2 * areas.max()
     is_streaked = is_wide & (dark > STREAK_SHARE + STREAK_FACTOR * np.median(dark[is_wide]))
-    if not (has_metal | is_streaked).any():
-        return []
     share = areas[has_metal | is_streaked].sum() / areas.sum()
+    if share < MIN_AFFECTED_SHARE:
+        return []
     cause = "metal or undiluted contrast, which cause streaks," if has_metal.any() else "dark streaks"
-    return [Concern("streaks", f"has {cause} in slices that hold {max(share, 0.01):.0%} of the lungs. {AFFECTED}")]
+    return [Concern("streaks", f"has {cause} in slices that hold {share:.0%} of the lungs. {AFFECTED}")]

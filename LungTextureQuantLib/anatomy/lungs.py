@@ -28,10 +28,11 @@ CUT_OFF_WITHIN_MM = 25.0
 
 
 class Lungs(NamedTuple):
-    """``RIGHT`` and ``LEFT`` on the scan's grid, and the air in the pleural space that was left out."""
+    """``RIGHT`` and ``LEFT`` on the scan's grid, the pleural air that was left out, and whether a user drew them."""
 
     sides: np.ndarray
     pleural_air_ml: float = 0.0
+    is_given: bool = False
 
 
 def segment_airways(scan: Scan, survey: Survey) -> np.ndarray:

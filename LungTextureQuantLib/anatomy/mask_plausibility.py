@@ -140,7 +140,7 @@ def _left_out_shares(survey: Survey, sides: np.ndarray, lung: np.ndarray, air_hu
     for side, is_own in ((RIGHT, columns < survey.midline), (LEFT, columns >= survey.midline)):
         if not (sides[:, ::2, ::2] == side).any():
             air[:, :, is_own] = False
-    size = max(np.count_nonzero(lung), 1)
+    size = max(int(np.count_nonzero(lung)), 1)
     if np.count_nonzero(air) < PARTIAL_FROM_SHARE * size:
         return 0.0, 0.0
     parts, sizes = parts_by_size(eroded(closed(air, spacing, 2.0), spacing, LEFT_OUT_CORE_MM))
@@ -151,7 +151,7 @@ def _left_out_shares(survey: Survey, sides: np.ndarray, lung: np.ndarray, air_hu
         hu = survey.hu[box][closed(core, spacing, LEFT_OUT_CORE_MM)]
         median = np.median(hu)
         if median > air_hu + LUNG_ABOVE_AIR_HU and np.mean(hu > median + 100) > MIN_VESSEL_SHARE:
-            missed += np.count_nonzero(dilated(core, spacing, LEFT_OUT_CORE_MM + 1) & air[box])
+            missed += int(np.count_nonzero(dilated(core, spacing, LEFT_OUT_CORE_MM + 1) & air[box]))
     rind = air & (survey.hu > air_hu + LUNG_ABOVE_AIR_HU) & (survey.hu < -700) & dilated(lung, spacing, 12.0)
-    missed_in_all = max(missed, np.count_nonzero(rind))
+    missed_in_all = max(missed, int(np.count_nonzero(rind)))
     return missed / (size + missed), missed_in_all / (size + missed_in_all)

@@ -35,7 +35,7 @@ def orientation_concerns(survey: Survey, sides: np.ndarray, slice_mm: float) -> 
     lung = right | left
     if not lung.any():
         return []
-    levels = np.count_nonzero(lung.any(axis=(1, 2)))
+    levels = int(np.count_nonzero(lung.any(axis=(1, 2))))
     is_tall = levels >= MIN_LEVELS and levels * survey.factors[0] * slice_mm / survey.scale > MIN_HEIGHT_MM
     spine = _spine_centre(survey, lung)
     if _is_turned(survey, lung, spine):

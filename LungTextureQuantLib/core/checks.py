@@ -45,6 +45,8 @@ def judge_concerns(concerns: Iterable[Concern], role: str, accepted: Collection[
     """The findings about the scan with this role. Stops at the first check that is not overruled."""
     findings = []
     for code, problem, advice in concerns:
+        if code == "named-expiration" and role != "inspiration":
+            continue
         if code in CHECKS:
             findings.append(implausible(code, accepted, f"The {role} {problem}", advice))
         else:

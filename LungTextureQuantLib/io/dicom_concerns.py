@@ -22,6 +22,13 @@ PART_OF_SERIES = Concern(
     "is one file of a longer series. Volume, mass and every share hold for that part only. For the whole lungs, give "
     "the series' folder.",
 )
+NAMED_EXPIRATION = Concern(
+    "named-expiration",
+    "is called an expiration by its header. LAA, Perc15, the subtypes and the tissue classes hold for a full "
+    "inspiration, and understate emphysema in an expiration.",
+)
+EXPIRATION_WORD, INSPIRATION_WORD = r"\bE[XK]S?P(?:IR\w*)?\b", r"\bINSP?(?:IR\w*)?\b"
+"""A protocol's name, such as 'Chest insp/exp', has both and tells nothing."""
 PROJECTION = r"(?<![A-Z])(?:(?:THIN|THICK|AX|SLAB)?(?:MIP|MIN ?IP|MAX ?IP)S?|M(?:AX|IN)(?:IMUM)? INTENSITY)(?![A-Z])"
 MENTION = rf"(?:\b(?:FOR|NO|NON|NOT|WITH|WITHOUT|W|WO|AND|INCL|PRE)|[+&]) ?{PROJECTION}|{PROJECTION} (?:SOURCE|SRC)"
 """A protocol's name, such as 'Chest with MIPs', is often copied to its plain series."""
@@ -43,6 +50,9 @@ def header_concerns(header: pydicom.Dataset) -> tuple[Concern, ...]:
         concerns.append(SLAB)
     if LOSSY_CODE in codes or _is_lossy(header):
         concerns.append(LOSSY)
+    description = _words(header, "SeriesDescription")
+    if re.search(EXPIRATION_WORD, description) and not re.search(INSPIRATION_WORD, description):
+        concerns.append(NAMED_EXPIRATION)
     return tuple(concerns)
 
 

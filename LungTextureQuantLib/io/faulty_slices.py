@@ -57,7 +57,7 @@ def _find_faulty(sample: np.ndarray) -> np.ndarray:
     changes = np.array([unlike_share(index, index + 1) for index in range(len(sample) - 1)])
     limit = JUMP_SHARE + JUMP_FACTOR * np.quantile(changes, 0.25)
     is_jump = (changes > limit) | ((is_blank[1:] != is_blank[:-1]) & (changes > JUMP_SHARE))
-    for below, last in pairwise(np.flatnonzero(is_jump)):
+    for below, last in pairwise(np.flatnonzero(is_jump).tolist()):
         run = slice(below + 1, last + 1)
         if is_faulty[below] or is_blank[below] or is_blank[last + 1]:
             continue

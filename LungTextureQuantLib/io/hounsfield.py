@@ -29,7 +29,8 @@ def _check_range(hu: np.ndarray, offset: float, name: str, option: str) -> None:
     low, high = np.percentile(sample, [0.5, 99.5])
 
     def share(start: float, stop: float) -> float:
-        return float(np.mean((sample > start) & (sample < stop)))
+        """Not counting a frame, whose value the corner has."""
+        return float(np.mean((sample > start) & (sample < stop) & (sample != sample[0, -1, -1])))
 
     if share(850, 1150) > 0.1 and share(-700, -200) < 0.01:
         cause = f"soft tissue reads about 1024 too high. Give {option} {offset - 1024:g}"

@@ -39,7 +39,7 @@ def anatomy_concerns(
     cuts = cut_edges(scan, survey, lung)
     absent = [name for side, name in ((RIGHT, "right"), (LEFT, "left")) if not (lungs.sides == side).any()]
     of_mask = mask_concerns(scan, survey, lungs.sides, calibration, has_named_parts)
-    yield from size_concerns(scan, lungs.sides, is_whole=not (cuts or absent or of_mask))
+    yield from size_concerns(scan, lungs.sides, is_whole=not (cuts or absent or (of_mask and lungs.is_given)))
     yield from orientation_concerns(survey, lungs.sides, scan.hu.geometry.spacing_mm[0])
     yield from of_mask
     if not any(concern.code == "slab" for concern in scan.concerns):

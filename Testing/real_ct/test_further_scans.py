@@ -46,8 +46,8 @@ def test_dice_against_the_clinical_contours():
     ("name", "findings", "height_mm"),
     [
         ("LIDC-IDRI-0295", {"noise"}, 330),
-        ("QIN-LSC-0003", {"contrast", "thick-slices"}, 360),
-        ("RICORD-001012", set(), 240),
+        ("QIN-LSC-0003", {"contrast", "thick-slices", "streaks"}, 360),
+        ("RICORD-001012", {"air-offset"}, 240),
     ],
 )
 def test_neither_table_nor_bowel_is_lung(name, findings, height_mm):
@@ -84,6 +84,7 @@ def test_a_soft_and_a_sharp_kernel_agree():
     sharp, soft = (ltq.analyze(folder, steps="density,subtypes") for folder in folders)
     assert sharp.measure("laa950") > soft.measure("laa950") + 10
     assert sharp.measure("laa950_normalised") == pytest.approx(soft.measure("laa950_normalised"), abs=1)
+    assert sharp.measure("pd15") == pytest.approx(soft.measure("pd15"), abs=6)
     assert emphysema_share(sharp) == pytest.approx(emphysema_share(soft), abs=3)
 
 

@@ -66,7 +66,7 @@ def _anatomy(subject: Subject, role: str, progress: Progress) -> Outputs:
         lungs = segment_lungs(scan, survey, airways)
     else:
         sides, lobes = given_lungs(subject.masks[role], scan, survey, subject.mask_labels, f"the {role} mask")
-        lungs = Lungs(sides)
+        lungs = Lungs(sides, is_given=True)
         if (share := misplaced_share(survey, sides)) > MAX_MISPLACED_SHARE:
             problem = f"About {share:.0%} of the {role} mask lies off the lungs, so it seems shifted or mirrored."
             outputs.findings.append(implausible("mask-position", subject.accept, problem, "Give this scan's own mask"))

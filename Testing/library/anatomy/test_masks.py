@@ -134,6 +134,7 @@ def test_masks_that_cannot_be_this_scans(case):
 
 
 def test_a_right_mask_of_a_consolidated_lung_is_taken(case):
-    scan = case.scan.with_array(np.where(np.isin(case.lobes, (3, 5)), 20, case.scan.array))
+    consolidation = np.random.default_rng(0).normal(20, 10, case.lobes.shape).round()
+    scan = case.scan.with_array(np.where(np.isin(case.lobes, (3, 5)), consolidation, case.scan.array))
     results = ltq.analyze(scan, steps="lungs", mask=case.mask(1, 1, 1, 2, 2, 0))
     assert np.array_equal(results.maps["lungs"].volume.array, case.sides)

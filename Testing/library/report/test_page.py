@@ -21,7 +21,7 @@ def test_the_report_stands_alone_and_shows_the_measures(phantom_results):
     assert set(sources) == {"data:image/png;base64,"}
     assert "Synthetic data" in page
     assert 'alt="Gas trapping (PRM): chart"' in page
-    assert f"<b>{phantom_results.measure('prm_fsad'):.1f} %</b>" in page
+    assert f"<b>{phantom_results.measure('fsad_normalised'):.1f} %</b>" in page
     assert f"<td>{phantom_results.measure('laa950', 'right_upper_third'):.1f}</td>" in page
 
 

@@ -1,0 +1,80 @@
+"""The plausibility checks on real scans: each stops what it should, and no sound scan."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import LungTextureQuantLib as ltq
+from LungTextureQuantLib.core.filters import block_mean
+from LungTextureQuantLib.io.scans import load_scan
+from Testing.support.breathing import simulate
+from Testing.support.data import further_scan, shared
+from Testing.support.phantoms import codes_of, measures_of
+
+pytestmark = pytest.mark.real_ct
+FURTHER = ["LIDC-IDRI-0001", "LIDC-IDRI-0003", "LIDC-IDRI-0295", "LUNG1-001", "OSIC", "RICORD-001012"]
+FURTHER += ["QIN-LSC-0003", "QIN-LSC-0014", "QIN-LSC-0028", "QIN-LSC-0064", "RIDER-1129164940"]
+
+
+def coarse(source):
+    """At about 2.5 × 1.4 × 1.4 mm, which keeps these tests quick."""
+    hu = load_scan(source).hu
+    factors = (max(round(2.5 / hu.geometry.spacing_mm[0]), 1), 2, 2)
+    return block_mean(hu.array, factors).round(), hu.geometry.spacing_mm * factors
+
+
+def analyze(hu, spacing):
+    grid = ltq.Geometry.upright(hu.shape, spacing, (1, 1, 1))
+    return ltq.analyze(ltq.Volume(np.ascontiguousarray(hu), grid), steps="density")
+
+
+@pytest.fixture(scope="module")
+def emphysema():
+    hu, spacing = coarse(shared("data/emphysema.nii.gz"))
+    return hu, spacing, analyze(hu, spacing)
+
+
+@pytest.mark.parametrize("name", ["emphysema.nii.gz", *FURTHER])
+def test_a_scan_passes_as_it_is_and_as_a_child_but_not_mirrored_or_turned(name):
+    hu, spacing = coarse(further_scan(name) if name in FURTHER else shared(f"data/{name}"))
+    adult, child = analyze(hu, spacing), analyze(hu, spacing / 2)
+    assert "small-chest" in codes_of(child) - codes_of(adult)
+    assert child.measure("volume") == pytest.approx(adult.measure("volume") / 8, rel=0.04)
+    assert child.measure("awv") < 2.5
+    assert ("lungs", "pd15") in measures_of(adult).keys() - measures_of(child).keys()
+    for wrong, words in ((hu[:, :, ::-1], "heart and aorta on the right"), (np.rot90(hu, 1, (1, 2)), "on its side")):
+        with pytest.raises(ltq.LungTextureQuantError, match=words):
+            analyze(wrong, spacing)
+
+
+def test_a_frame_and_a_blank_slice_change_no_figure(emphysema):
+    hu, spacing, plain = emphysema
+    framed = np.pad(hu, ((0, 0), (60, 60), (30, 30)))
+    framed[70] = 0
+    results = analyze(framed, spacing)
+    assert codes_of(results) == {"damaged-slices"}
+    for name in ("volume", "laa950", "pd15"):
+        assert results.measure(name) == pytest.approx(plain.measure(name), rel=0.02)
+
+
+def test_coronal_slices_that_are_labelled_axial(emphysema):
+    hu, spacing, _ = emphysema
+    with pytest.raises(ltq.LungTextureQuantError, match="trachea running between front and back"):
+        analyze(hu.transpose(1, 0, 2)[:, ::-1], spacing[[1, 0, 2]])
+
+
+@pytest.mark.parametrize("project", [ndimage.minimum_filter1d, ndimage.maximum_filter1d])
+def test_slabs(emphysema, project):
+    hu, spacing, _ = emphysema
+    with pytest.raises(ltq.LungTextureQuantError, match="MIP and MinIP"):
+        analyze(project(hu, 3, axis=0), spacing)
+
+
+def test_a_simulated_expiration_of_emphysema_given_alone(emphysema, tmp_path):
+    simulate(shared("data/emphysema.nii.gz"), tmp_path)
+    assert "shallow-breath" in codes_of(analyze(*coarse(tmp_path / "expiration.nrrd"))) - codes_of(emphysema[2])
+
+
+def test_the_real_frame():
+    results = ltq.analyze(further_scan("OSIC"), steps="lungs")
+    assert results.measure("volume") == pytest.approx(4700, rel=0.03)
