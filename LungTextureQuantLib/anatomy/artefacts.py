@@ -4,11 +4,11 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.checks import Concern
-from ..core.filters import eroded, gaussian
+from ..core.filters import binary_erosion, gaussian
 from ..core.geometry import bounding_box
 from ..core.scan import AIR_HU, Scan
 from .calibration import Calibration
-from .survey import Survey
+from .coarse_scan import CoarseScan
 
 SAMPLED_SLICES = 7
 SHARED_VOXELS = (0.25, 0.97)
@@ -25,7 +25,7 @@ MIN_AFFECTED_SHARE = 0.02
 AFFECTED = "Low attenuation areas, subtypes and tissue classes are unreliable there."
 
 
-def slab_concerns(scan: Scan, survey: Survey, lung: np.ndarray) -> list[Concern]:
+def slab_concerns(scan: Scan, coarse: CoarseScan, lung: np.ndarray) -> list[Concern]:
     """The check ``slab``, for projections whose header is lost or silent."""
     levels = np.flatnonzero(lung[:-1].any(axis=(1, 2)))
     if len(levels) < SAMPLED_SLICES:
@@ -33,8 +33,8 @@ def slab_concerns(scan: Scan, survey: Survey, lung: np.ndarray) -> list[Concern]
     levels = np.unique(np.quantile(levels, np.linspace(0.25, 0.75, SAMPLED_SLICES), method="nearest"))
     rows, columns = bounding_box(lung[levels])[1:]
     hu, following = (scan.hu.array[levels + step, rows, columns] for step in (0, 1))
-    pixel_mm = survey.voxel_mm[1:]
-    core = eroded(lung[levels, rows, columns], (np.inf, *pixel_mm), 6.0)
+    pixel_mm = coarse.voxel_mm[1:]
+    core = binary_erosion(lung[levels, rows, columns], (np.inf, *pixel_mm), 6.0)
     if np.count_nonzero(core) < 2000:
         return []
     if _share_extremes(hu, following, core & (hu > hu.min())):
@@ -65,18 +65,18 @@ def _lack_vessels(hu: np.ndarray, core: np.ndarray, pixel_mm: np.ndarray) -> boo
     return not is_skewed and bool(np.mean(contrast > VESSEL_CONTRAST_HU) < MIN_VESSEL_SHARE)
 
 
-def streak_concerns(survey: Survey, lung: np.ndarray, calibration: Calibration) -> list[Concern]:
+def streak_concerns(coarse: CoarseScan, lung: np.ndarray, calibration: Calibration) -> list[Concern]:
     """The finding ``streaks``: slices with metal, or with far more lung that is darker than air than the others.
 
     Args:
-        lung: On the survey's blocks.
+        lung: On the coarse scan's blocks.
     """
     areas = np.count_nonzero(lung, axis=(1, 2))
     if not areas.any():
         return []
-    has_metal = np.count_nonzero(survey.hu > METAL_FROM_HU, axis=(1, 2)) * survey.spacing_mm[1:].prod() > MIN_METAL_MM2
+    has_metal = np.count_nonzero(coarse.hu > METAL_FROM_HU, axis=(1, 2)) * coarse.spacing_mm[1:].prod() > MIN_METAL_MM2
     too_dark_hu = min(calibration.air_hu, calibration.trachea_hu or AIR_HU, AIR_HU) - STREAK_BELOW_AIR_HU
-    dark = np.count_nonzero(lung & (survey.hu < too_dark_hu), axis=(1, 2)) / np.maximum(areas, 1)
+    dark = np.count_nonzero(lung & (coarse.hu < too_dark_hu), axis=(1, 2)) / np.maximum(areas, 1)
     is_wide = areas > 0.2 * areas.max()
     is_streaked = is_wide & (dark > STREAK_SHARE + STREAK_FACTOR * np.median(dark[is_wide]))
     share = areas[has_metal | is_streaked].sum() / areas.sum()

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage, spatial
 
-from ..core.filters import gaussian, opened
+from ..core.filters import binary_opening, gaussian
 from ..core.scan import AIR_HU
 
 AIR_BELOW_HU = -400.0
@@ -34,7 +34,7 @@ def body_outline(hu: np.ndarray, spacing_mm: np.ndarray, outside_field: np.ndarr
     deeply that it sticks out of the hull; it then lies beside the mediastinum, and is specked with vessels.
     """
     tissue = hu > AIR_BELOW_HU
-    solid = opened(tissue, (np.inf, *spacing_mm[1:]), THINNEST_BODY_MM)
+    solid = binary_opening(tissue, (np.inf, *spacing_mm[1:]), THINNEST_BODY_MM)
     edge = ndimage.binary_dilation(outside_field, iterations=2, border_value=1)
     around = gaussian(hu, np.array([0, *3 / spacing_mm[1:]]))[:, *SPARSE]
     specks = (hu[:, *SPARSE] > around + 50) & (around < -600)

@@ -6,12 +6,12 @@ import numpy as np
 from scipy import ndimage
 from scipy.stats import trim_mean
 
-from ..core.filters import block_mean, dilated, eroded, gaussian
+from ..core.filters import binary_dilation, binary_erosion, block_mean, gaussian
 from ..core.geometry import bounding_box
 from ..core.scan import AIR_HU, TISSUE_HU, Scan
+from .coarse_scan import CoarseScan
 from .components import centre_of
 from .sides import LEFT
-from .survey import Survey
 
 PLAUSIBLE_AIR_HU = (-1050.0, -900.0)
 BLANK_BELOW_HU = -1010.0
@@ -64,59 +64,59 @@ class Calibration:
         return calibrated
 
 
-def calibrate(scan: Scan, survey: Survey, lungs: np.ndarray) -> Calibration:
-    left_lung = block_mean(lungs == LEFT, survey.factors) > 0.5
-    aorta = _descending_aorta(survey, left_lung)
-    aorta_hu = round(float(np.median(survey.hu[aorta])), 1) if aorta.any() else None
-    trachea, outside = _air(survey, lungs)
-    medians = [_air_median(scan, survey, blocks) for blocks in (trachea, outside)]
+def calibrate(scan: Scan, coarse: CoarseScan, lungs: np.ndarray) -> Calibration:
+    left_lung = block_mean(lungs == LEFT, coarse.factors) > 0.5
+    aorta = _descending_aorta(coarse, left_lung)
+    aorta_hu = round(float(np.median(coarse.hu[aorta])), 1) if aorta.any() else None
+    trachea, outside = _air(coarse, lungs)
+    medians = [_air_median(scan, coarse, blocks) for blocks in (trachea, outside)]
     trachea_hu, outside_hu = (hu if hu and PLAUSIBLE_AIR_HU[0] < hu < PLAUSIBLE_AIR_HU[1] else None for hu in medians)
     rejected_hu = medians[0] if trachea_hu is None else None
-    mean_hu = None if trachea_hu is None else round(float(trim_mean(survey.hu[trachea], 0.2)), 1)
-    return Calibration(trachea_hu, outside_hu, aorta_hu, _noise(scan, survey, lungs), mean_hu, rejected_hu)
+    mean_hu = None if trachea_hu is None else round(float(trim_mean(coarse.hu[trachea], 0.2)), 1)
+    return Calibration(trachea_hu, outside_hu, aorta_hu, _noise(scan, coarse, lungs), mean_hu, rejected_hu)
 
 
-def _air(survey: Survey, lungs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _air(coarse: CoarseScan, lungs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Blocks in the trachea and outside the skin, at the level of the lungs and so below the shoulders."""
-    in_plane = np.array([np.inf, *survey.spacing_mm[1:]])
-    area = np.count_nonzero(lungs[:: survey.factors[0]], axis=(1, 2))
+    in_plane = np.array([np.inf, *coarse.spacing_mm[1:]])
+    area = np.count_nonzero(lungs[:: coarse.factors[0]], axis=(1, 2))
     levels = area > 0.3 * area.max()
-    trachea, outside = np.zeros((2, *survey.body.shape), bool)
-    trachea[levels] = eroded(survey.trachea[levels], in_plane, 3.0)
+    trachea, outside = np.zeros((2, *coarse.body.shape), bool)
+    trachea[levels] = binary_erosion(coarse.trachea[levels], in_plane, 3.0)
     levels &= np.cumsum(levels) % 8 == 1
-    near, far = (dilated(survey.hu[levels] > -850, in_plane, radius) for radius in (6.0, 25.0))
-    outside[levels] = far & ~near & ~survey.body[levels] & ~dilated(survey.outside_field[None], in_plane, 4.0)
-    smooth = gaussian(survey.hu[levels], 3.0 / in_plane)
+    near, far = (binary_dilation(coarse.hu[levels] > -850, in_plane, radius) for radius in (6.0, 25.0))
+    outside[levels] = far & ~near & ~coarse.body[levels] & ~binary_dilation(coarse.outside_field[None], in_plane, 4.0)
+    smooth = gaussian(coarse.hu[levels], 3.0 / in_plane)
     outside[levels] &= smooth > BLANK_BELOW_HU
     if outside.any():  # cushions, blankets and clothes are in this band too, and only the darker half is plain air
         outside[levels] &= smooth <= np.quantile(smooth[outside[levels]], 0.5)
     return trachea, outside
 
 
-def _air_median(scan: Scan, survey: Survey, blocks: np.ndarray) -> float | None:
+def _air_median(scan: Scan, coarse: CoarseScan, blocks: np.ndarray) -> float | None:
     """A median, because many scanners clip at -1024 HU, which would raise a mean. Blanked air gives None."""
-    values = scan.hu.array[tuple((np.argwhere(blocks) * survey.factors).T)]
+    values = scan.hu.array[tuple((np.argwhere(blocks) * coarse.factors).T)]
     if len(values) < 20 or np.mean(values == values.min()) > 0.5:
         return None
     return float(np.median(values))
 
 
-def _descending_aorta(survey: Survey, left_lung: np.ndarray) -> np.ndarray:
+def _descending_aorta(coarse: CoarseScan, left_lung: np.ndarray) -> np.ndarray:
     """In each slice at mid-lung, the even disc of soft tissue left of the spine that the left lung wraps most."""
     aorta = np.zeros_like(left_lung)
     if np.count_nonzero(left_lung.any(axis=(1, 2))) < 10:  # too few slices to agree on a place
         return aorta
     heights, rows, _ = bounding_box(left_lung)
-    span, pixel = heights.stop - heights.start, survey.spacing_mm[1:]
+    span, pixel = heights.stop - heights.start, coarse.spacing_mm[1:]
     planes = np.unique(np.linspace(heights.start + 0.35 * span, heights.start + 0.6 * span, 9).astype(int))
-    hu, lung = survey.hu[planes], left_lung[planes]
+    hu, lung = coarse.hu[planes], left_lung[planes]
     in_plane, per_mm = np.array([np.inf, *pixel]), np.array([0, *1 / pixel])
     smooth = gaussian(hu, 1.2 * per_mm)
     unevenness = np.sqrt(gaussian((smooth - gaussian(smooth, 4.0 * per_mm)).clip(-60, 60) ** 2, 2.5 * per_mm))
     y, x = np.indices(hu.shape[1:]) * pixel[:, None, None]
-    middle_y, middle_x = centre_of(left_lung)[1] * pixel[0], survey.midline * pixel[1]
+    middle_y, middle_x = centre_of(left_lung)[1] * pixel[0], coarse.midline * pixel[1]
     in_reach = (x > middle_x - 5) & (x < middle_x + 55) & (y > middle_y - 15) & (y < rows.stop * pixel[0] - 25)
-    possible = eroded((smooth > 0) & (smooth < 700), in_plane, AORTA_CORE_MM) & in_reach
+    possible = binary_erosion((smooth > 0) & (smooth < 700), in_plane, AORTA_CORE_MM) & in_reach
     score = np.where(possible, gaussian(lung, 11.0 * per_mm) - unevenness / 400, -1)
     centres = np.array([np.unravel_index(plane.argmax(), plane.shape) for plane in score])
     found = score.max(axis=(1, 2)) > 0.03
@@ -124,11 +124,11 @@ def _descending_aorta(survey: Survey, left_lung: np.ndarray) -> np.ndarray:
         found &= np.linalg.norm((centres - np.median(centres[found], axis=0)) * pixel, axis=1) < 12
     if 2 * found.sum() > len(planes):
         aorta[planes[found], *centres[found].T] = True
-        aorta[planes] = dilated(aorta[planes], in_plane, AORTA_CORE_MM - 2)
+        aorta[planes] = binary_dilation(aorta[planes], in_plane, AORTA_CORE_MM - 2)
     return aorta
 
 
-def _noise(scan: Scan, survey: Survey, lungs: np.ndarray) -> float | None:
+def _noise(scan: Scan, coarse: CoarseScan, lungs: np.ndarray) -> float | None:
     """The robust spread of soft tissue around its local mean, in slices through the lungs."""
     used = np.flatnonzero(lungs.any(axis=(1, 2)))
     hu = scan.hu.array[np.unique(np.quantile(used, [0.3, 0.45, 0.6], method="nearest"))]

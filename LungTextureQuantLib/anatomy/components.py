@@ -25,7 +25,7 @@ def touching(mask: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     return keep[parts]
 
 
-def holes_filled(mask: np.ndarray) -> np.ndarray:
+def fill_holes(mask: np.ndarray) -> np.ndarray:
     """Fill what a mask encloses on all sides. Slice by slice, that would take in the dome of the diaphragm."""
     gaps, count = ndimage.label(~mask)
     enclosed = np.ones(count + 1, bool)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.scan import PARENCHYMA_BELOW_HU, Scan
-from .survey import Survey
+from .coarse_scan import CoarseScan
 
 CUT_FROM_MM2 = 500.0
 SPACED_CUT_FROM_SHARE = 0.15
@@ -17,10 +17,10 @@ def scanned_slices(scan: Scan) -> slice:
     return slice(has_tissue[0], has_tissue[-1] + 1) if len(has_tissue) else slice(0, len(scan.hu.array))
 
 
-def cut_edges(scan: Scan, survey: Survey, lung: np.ndarray) -> list[str]:
+def cut_edges(scan: Scan, coarse: CoarseScan, lung: np.ndarray) -> list[str]:
     """Where the scan ends within the lungs, such as "at the top"."""
-    spacing = scan.hu.geometry.spacing_mm / survey.scale
-    rim = ndimage.binary_dilation(survey.unscanned_pixels, iterations=2, border_value=1)
+    spacing = scan.hu.geometry.spacing_mm / coarse.scale
+    rim = ndimage.binary_dilation(coarse.unscanned_pixels, iterations=2, border_value=1)
     edges = []
     if np.count_nonzero(lung[:, rim]) / 2 * spacing[0] * spacing[1] > CUT_FROM_MM2:
         edges.append("at the edge of the field of view")

@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from ..core.filters import block_mean, block_repeat, dilated, eroded, gaussian
+from ..core.filters import binary_dilation, binary_erosion, block_mean, block_repeat, gaussian
 from ..core.geometry import Box, bounding_box, widened
 from ..core.scan import AIR_HU, Scan
 from .airways import grow_airways
 from .body import AIR_BELOW_HU
+from .coarse_scan import FAR_APART_MM, CoarseScan, no_lungs
 from .components import parts_by_size, touching
-from .dense_parts import with_dense_parts, with_ground_glass
-from .foreign_air import PURE_AIR_BELOW_HU, gut_gas, pleural_air
+from .extrapulmonary_air import PURE_AIR_BELOW_HU, gut_gas, pleural_air
+from .opacities import include_ground_glass, include_opacities
 from .sides import split_sides
-from .survey import FAR_APART_MM, Survey, no_lungs
 
 MIN_LUNG_ML = 100.0
 MIN_SECTION_MM2 = 1200.0
@@ -35,54 +35,54 @@ class Lungs(NamedTuple):
     is_given: bool = False
 
 
-def segment_airways(scan: Scan, survey: Survey) -> np.ndarray:
+def segment_airways(scan: Scan, coarse: CoarseScan) -> np.ndarray:
     """The airway lumen on the scan's grid; empty where there is no trachea to start from."""
     airways = np.zeros(scan.hu.geometry.shape, bool)
-    if survey.trachea.any():
-        inside = bounding_box(survey.trachea, np.floor(np.array(AIRWAY_REACH_MM) / survey.spacing_mm))
-        box = survey.fine_box(inside)
-        lumen = block_repeat(survey.trachea[inside], survey.factors, airways[box].shape)
-        spacing = survey.voxel_mm
+    if coarse.trachea.any():
+        inside = bounding_box(coarse.trachea, np.floor(np.array(AIRWAY_REACH_MM) / coarse.spacing_mm))
+        box = coarse.fine_box(inside)
+        lumen = block_repeat(coarse.trachea[inside], coarse.factors, airways[box].shape)
+        spacing = coarse.voxel_mm
         airways[box] = grow_airways(gaussian(scan.hu.array[box], 0.5 / spacing), lumen, spacing)
     return airways
 
 
-def segment_lungs(scan: Scan, survey: Survey, airways: np.ndarray) -> Lungs:
+def segment_lungs(scan: Scan, coarse: CoarseScan, airways: np.ndarray) -> Lungs:
     """Label the right and left lung, with their vessels and without the airway lumen."""
-    air = survey.body & (survey.hu < AIR_BELOW_HU)
+    air = coarse.body & (coarse.hu < AIR_BELOW_HU)
     if not air.any():
         raise no_lungs(scan)
-    spacing = survey.spacing_mm
-    outside = (survey.hu < AIR_BELOW_HU) & ~survey.body & ~survey.outside_field
+    spacing = coarse.spacing_mm
+    outside = (coarse.hu < AIR_BELOW_HU) & ~coarse.body & ~coarse.outside_field
     if airways.any():
-        box = bounding_box(lumen := block_mean(airways, survey.factors) > 0.3, AIRWAY_WALL_MM / spacing)
-        air[box] &= ~dilated(lumen[box], spacing, AIRWAY_WALL_MM)
+        box = bounding_box(lumen := block_mean(airways, coarse.factors) > 0.3, AIRWAY_WALL_MM / spacing)
+        air[box] &= ~binary_dilation(lumen[box], spacing, AIRWAY_WALL_MM)
     box = bounding_box(air, 8 / spacing)
-    slice_mm = scan.hu.geometry.spacing_mm[0] * survey.factors[0] / survey.scale
-    air[box] = _aerated_lung(survey.hu[box], air[box], outside[box], spacing, slice_mm, survey.midline - box[2].start)
+    slice_mm = scan.hu.geometry.spacing_mm[0] * coarse.factors[0] / coarse.scale
+    air[box] = _aerated_lung(coarse.hu[box], air[box], outside[box], spacing, slice_mm, coarse.midline - box[2].start)
     _check_size(air, spacing, scan)
     box = bounding_box(air, 10 / spacing)
-    fine_box = survey.fine_box(box)
-    hu, aerated, midline = survey.hu[box], air[box], survey.midline - box[2].start
+    fine_box = coarse.fine_box(box)
+    hu, aerated, midline = coarse.hu[box], air[box], coarse.midline - box[2].start
     pleural = pleural_air(hu, aerated, spacing, max(float(np.percentile(hu[aerated], 0.1)), AIR_HU))
     if pleural.any():
-        aerated = touching(aerated & ~pleural, eroded(aerated & ~pleural, spacing, CORE_DEPTH_MM))
+        aerated = touching(aerated & ~pleural, binary_erosion(aerated & ~pleural, spacing, CORE_DEPTH_MM))
         _check_size(aerated, spacing, scan)
-    sides = split_sides(hu, with_ground_glass(hu, aerated, spacing), spacing, midline)
-    sides = with_dense_parts(hu, sides, spacing, midline) * ~pleural
+    sides = split_sides(hu, include_ground_glass(hu, aerated, spacing), spacing, midline)
+    sides = include_opacities(hu, sides, spacing, midline) * ~pleural
     lungs = np.zeros(airways.shape, np.uint8)
-    lungs[fine_box] = _refine(scan, survey, fine_box, sides, aerated)
+    lungs[fine_box] = _refine(scan, coarse, fine_box, sides, aerated)
     lungs[airways] = 0
-    lungs *= ~survey.unscanned_pixels
-    return Lungs(lungs, float(np.count_nonzero(pleural) * survey.factors.prod() * scan.hu.geometry.voxel_ml))
+    lungs *= ~coarse.unscanned_pixels
+    return Lungs(lungs, float(np.count_nonzero(pleural) * coarse.factors.prod() * scan.hu.geometry.voxel_ml))
 
 
 def _aerated_lung(
     hu: np.ndarray, air: np.ndarray, outside: np.ndarray, spacing_mm: np.ndarray, slice_mm: float, midline: float
 ) -> np.ndarray:
     """Of the air in the body, what belongs to a lung and not to the gut or to a gap between skin and table."""
-    cores, sizes = parts_by_size(eroded(air, spacing_mm, CORE_DEPTH_MM))
-    exposure = np.bincount(cores[dilated(outside, spacing_mm, CORE_DEPTH_MM + 2)], minlength=len(sizes) + 1)[1:]
+    cores, sizes = parts_by_size(binary_erosion(air, spacing_mm, CORE_DEPTH_MM))
+    exposure = np.bincount(cores[binary_dilation(outside, spacing_mm, CORE_DEPTH_MM + 2)], minlength=len(sizes) + 1)[1:]
     is_inner = exposure < 0.05 * sizes
     if not is_inner.any():
         return np.zeros_like(air)
@@ -100,7 +100,7 @@ def _aerated_lung(
         ):
             seeds[box] |= (cores[box] == part) & ~gas[box]
     exposed = np.concatenate([[False], ~is_inner])[cores]
-    lung = touching(air & ~gas & ~dilated(exposed, spacing_mm, CORE_DEPTH_MM + 2), seeds)
+    lung = touching(air & ~gas & ~binary_dilation(exposed, spacing_mm, CORE_DEPTH_MM + 2), seeds)
     return _without_lower_parts(lung, spacing_mm)
 
 
@@ -134,12 +134,12 @@ def _check_size(lung: np.ndarray, spacing_mm: np.ndarray, scan: Scan) -> None:
         raise no_lungs(scan)
 
 
-def _refine(scan: Scan, survey: Survey, box: Box, sides: np.ndarray, aerated: np.ndarray) -> np.ndarray:
+def _refine(scan: Scan, coarse: CoarseScan, box: Box, sides: np.ndarray, aerated: np.ndarray) -> np.ndarray:
     """Bring the coarse labels to the scan's grid, where the scan's own voxels settle the pleural edge."""
-    hu = gaussian(scan.hu.array[box], 0.6 / survey.voxel_mm)
+    hu = gaussian(scan.hu.array[box], 0.6 / coarse.voxel_mm)
     lung, in_plane = sides > 0, (np.inf, 1, 1)
-    certain = eroded(lung, in_plane, 1.5) | (lung & ~dilated(aerated, in_plane, 1.5))
+    certain = binary_erosion(lung, in_plane, 1.5) | (lung & ~binary_dilation(aerated, in_plane, 1.5))
     nearby = np.where(lung, sides, ndimage.maximum_filter(sides, (1, 3, 3)))
-    labels = block_repeat(nearby, survey.factors, hu.shape)
-    labels *= block_repeat(certain, survey.factors, hu.shape) | (hu < AIR_BELOW_HU)
+    labels = block_repeat(nearby, coarse.factors, hu.shape)
+    labels *= block_repeat(certain, coarse.factors, hu.shape) | (hu < AIR_BELOW_HU)
     return labels

@@ -10,14 +10,14 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.checks import Concern
-from ..core.filters import block_mean, closed, dilated, eroded
+from ..core.filters import binary_closing, binary_dilation, binary_erosion, block_mean
 from ..core.geometry import bounding_box, widened
 from ..core.scan import AIR_HU, PARENCHYMA_BELOW_HU, Scan
 from .calibration import Calibration
+from .coarse_scan import CoarseScan
 from .components import parts_by_size
 from .coverage import scanned_slices
 from .sides import LEFT, RIGHT
-from .survey import Survey
 
 MAX_VOLUME_ML, MAX_MASS_G = 11_000.0, 4_500.0
 MAX_HEIGHT_MM, MAX_DEPTH_MM, MAX_WIDTH_MM = 430.0, 320.0, 385.0
@@ -69,16 +69,16 @@ def size_concerns(scan: Scan, sides: np.ndarray, is_whole: bool) -> list[Concern
 
 
 def mask_concerns(
-    scan: Scan, survey: Survey, sides: np.ndarray, calibration: Calibration, may_be_partial: bool
+    scan: Scan, coarse: CoarseScan, sides: np.ndarray, calibration: Calibration, may_be_partial: bool
 ) -> list[Concern]:
     """The check ``lung-mask``, or the finding ``partial-mask``.
 
     Args:
         may_be_partial: The user has outlined a part on purpose, such as some lobes.
     """
-    lung = block_mean(sides > 0, survey.factors) > 0.5
-    faults = list(_wrong_contents(scan, survey, sides, lung, calibration))
-    solid_share, whole_share = _left_out_shares(survey, sides, lung, calibration.air_hu)
+    lung = block_mean(sides > 0, coarse.factors) > 0.5
+    faults = list(_wrong_contents(scan, coarse, sides, lung, calibration))
+    solid_share, whole_share = _left_out_shares(coarse, sides, lung, calibration.air_hu)
     gaps = list(_flat_faces(scan, sides))
     if solid_share > MAX_LEFT_OUT_SHARE:
         gaps.append(f"leaves out {solid_share:.0%} of the aerated lung")
@@ -91,7 +91,7 @@ def mask_concerns(
 
 
 def _wrong_contents(
-    scan: Scan, survey: Survey, sides: np.ndarray, lung: np.ndarray, calibration: Calibration
+    scan: Scan, coarse: CoarseScan, sides: np.ndarray, lung: np.ndarray, calibration: Calibration
 ) -> Iterator[str]:
     hu = scan.hu.array[:, ::2, ::2][sides[:, ::2, ::2] > 0]
     if len(hu):
@@ -101,8 +101,8 @@ def _wrong_contents(
             yield f"is {shares.max():.0%} one constant value ({values[shares.argmax()]:g} HU)"
         elif hu.mean(dtype=float) - calibration.air_hu < MIN_DENSITY_G_PER_L:
             yield "holds air and no tissue"
-    room_air = lung & ~survey.body & (survey.hu < calibration.air_hu + LUNG_ABOVE_AIR_HU)
-    if np.count_nonzero(room_air) > MAX_OUTSIDE_SHARE * np.count_nonzero(lung) and _shows_chest_wall(survey, lung):
+    room_air = lung & ~coarse.body & (coarse.hu < calibration.air_hu + LUNG_ABOVE_AIR_HU)
+    if np.count_nonzero(room_air) > MAX_OUTSIDE_SHARE * np.count_nonzero(lung) and _shows_chest_wall(coarse, lung):
         yield "takes in air outside the body"
     right, left = sides[:, ::2] == RIGHT, sides[:, ::2] == LEFT
     facing = np.count_nonzero(right.any(axis=2) & left.any(axis=2))
@@ -110,9 +110,9 @@ def _wrong_contents(
         yield "has no mediastinum between its two sides"
 
 
-def _shows_chest_wall(survey: Survey, lung: np.ndarray) -> bool:
+def _shows_chest_wall(coarse: CoarseScan, lung: np.ndarray) -> bool:
     """Not so in an image whose voxels outside the lungs were blanked."""
-    return bool(np.count_nonzero(survey.body & ~lung) > 0.3 * np.count_nonzero(lung))
+    return bool(np.count_nonzero(coarse.body & ~lung) > 0.3 * np.count_nonzero(lung))
 
 
 def _flat_faces(scan: Scan, sides: np.ndarray) -> Iterator[str]:
@@ -129,29 +129,29 @@ def _flat_faces(scan: Scan, sides: np.ndarray) -> Iterator[str]:
             yield f"cuts the {name} lung flat after slice {scanned.start + is_cut.argmax() + 1} from the feet"
 
 
-def _left_out_shares(survey: Survey, sides: np.ndarray, lung: np.ndarray, air_hu: float) -> tuple[float, float]:
+def _left_out_shares(coarse: CoarseScan, sides: np.ndarray, lung: np.ndarray, air_hu: float) -> tuple[float, float]:
     """The shares of all aerated lung that the mask misses: in thick pieces, and with thin rinds too.
 
     Gas in the gut or the pleura is as dark as air and has no vessels. The other side of a one-lung mask does not count.
     """
-    spacing = survey.spacing_mm
-    air = survey.body & (survey.hu < PARENCHYMA_BELOW_HU) & ~lung
+    spacing = coarse.spacing_mm
+    air = coarse.body & (coarse.hu < PARENCHYMA_BELOW_HU) & ~lung
     columns = np.arange(lung.shape[2])
-    for side, is_own in ((RIGHT, columns < survey.midline), (LEFT, columns >= survey.midline)):
+    for side, is_own in ((RIGHT, columns < coarse.midline), (LEFT, columns >= coarse.midline)):
         if not (sides[:, ::2, ::2] == side).any():
             air[:, :, is_own] = False
     size = max(int(np.count_nonzero(lung)), 1)
     if np.count_nonzero(air) < PARTIAL_FROM_SHARE * size:
         return 0.0, 0.0
-    parts, sizes = parts_by_size(eroded(closed(air, spacing, 2.0), spacing, LEFT_OUT_CORE_MM))
+    parts, sizes = parts_by_size(binary_erosion(binary_closing(air, spacing, 2.0), spacing, LEFT_OUT_CORE_MM))
     missed = 0
     for number, box in enumerate(ndimage.find_objects(parts, min(len(sizes), 20)) if len(sizes) else [], 1):
         box = widened(box, 2 * LEFT_OUT_CORE_MM / spacing)
         core = parts[box] == number
-        hu = survey.hu[box][closed(core, spacing, LEFT_OUT_CORE_MM)]
+        hu = coarse.hu[box][binary_closing(core, spacing, LEFT_OUT_CORE_MM)]
         median = np.median(hu)
         if median > air_hu + LUNG_ABOVE_AIR_HU and np.mean(hu > median + 100) > MIN_VESSEL_SHARE:
-            missed += int(np.count_nonzero(dilated(core, spacing, LEFT_OUT_CORE_MM + 1) & air[box]))
-    rind = air & (survey.hu > air_hu + LUNG_ABOVE_AIR_HU) & (survey.hu < -700) & dilated(lung, spacing, 12.0)
+            missed += int(np.count_nonzero(binary_dilation(core, spacing, LEFT_OUT_CORE_MM + 1) & air[box]))
+    rind = air & (coarse.hu > air_hu + LUNG_ABOVE_AIR_HU) & (coarse.hu < -700) & binary_dilation(lung, spacing, 12.0)
     missed_in_all = max(missed, int(np.count_nonzero(rind)))
     return missed / (size + missed), missed_in_all / (size + missed_in_all)

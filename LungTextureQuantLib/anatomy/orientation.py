@@ -7,11 +7,11 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.checks import Concern
-from ..core.filters import block_mean, dilated, gaussian
+from ..core.filters import binary_dilation, block_mean, gaussian
 from ..core.geometry import bounding_box
-from .dense_parts import BONE_FROM_HU
+from .coarse_scan import FAR_APART_MM, CoarseScan
+from .opacities import BONE_FROM_HU
 from .sides import LEFT, RIGHT
-from .survey import FAR_APART_MM, Survey
 from .trachea import find_trachea
 
 MIDLINE_BAND_MM = 20.0
@@ -29,26 +29,26 @@ MAX_HEART_LEAD, MAX_AORTA_LEAD, MAX_SUMMED_LEAD = 0.05, -0.05, -0.25
 """Mirrored, if lung leads on the right by no more than these. Normally it leads by 0.11, 0.2 and 0.44 or more."""
 
 
-def orientation_concerns(survey: Survey, sides: np.ndarray, slice_mm: float) -> list[Concern]:
+def orientation_concerns(coarse: CoarseScan, sides: np.ndarray, slice_mm: float) -> list[Concern]:
     """The check ``orientation``, if the scan shows clearly that something is the wrong way round."""
-    right, left = (block_mean(sides == side, survey.factors) > 0.5 for side in (RIGHT, LEFT))
+    right, left = (block_mean(sides == side, coarse.factors) > 0.5 for side in (RIGHT, LEFT))
     lung = right | left
     if not lung.any():
         return []
     levels = int(np.count_nonzero(lung.any(axis=(1, 2))))
-    is_tall = levels >= MIN_LEVELS and levels * survey.factors[0] * slice_mm / survey.scale > MIN_HEIGHT_MM
-    spine = _spine_centre(survey, lung)
-    if _is_turned(survey, lung, spine):
+    is_tall = levels >= MIN_LEVELS and levels * coarse.factors[0] * slice_mm / coarse.scale > MIN_HEIGHT_MM
+    spine = _spine_centre(coarse, lung)
+    if _is_turned(coarse, lung, spine):
         wrong = "lies on its side"
-    elif _has_trachea_below(survey, lung):
+    elif _has_trachea_below(coarse, lung):
         wrong = "has its trachea below the lungs"
-    elif _has_trachea_across(survey):
+    elif _has_trachea_across(coarse):
         wrong = "has its trachea running between front and back"
-    elif _has_spine_in_front(survey, lung, is_tall):
+    elif _has_spine_in_front(coarse, lung, is_tall):
         wrong = "has its spine in front of the lungs"
     elif is_tall and right.any() and left.any() and _has_apex_below(lung):
         wrong = "has the apices of the lungs below their bases"
-    elif is_tall and _is_mirrored(survey, right, left, spine):
+    elif is_tall and _is_mirrored(coarse, right, left, spine):
         wrong = "has its heart and aorta on the right, as in a mirrored image or in situs inversus"
     else:
         return []
@@ -59,27 +59,27 @@ def orientation_concerns(survey: Survey, sides: np.ndarray, slice_mm: float) -> 
     ]
 
 
-def _spine_centre(survey: Survey, lung: np.ndarray) -> np.ndarray | None:
+def _spine_centre(coarse: CoarseScan, lung: np.ndarray) -> np.ndarray | None:
     """Row and column of the place that has bone around it in most slices."""
     heights = bounding_box(lung)[0]
     levels = slice(heights.start, heights.stop, -(-(heights.stop - heights.start) // 40))
-    bone = (survey.hu[levels] > BONE_FROM_HU - 30) & survey.body[levels]
+    bone = (coarse.hu[levels] > BONE_FROM_HU - 30) & coarse.body[levels]
     if not bone.any():
         return None
-    share = dilated(bone, (np.inf, *survey.spacing_mm[1:]), 5.0).mean(axis=0)
-    share = gaussian(share[None], (0, *SPINE_BLUR_MM / survey.spacing_mm[1:]))[0]
+    share = binary_dilation(bone, (np.inf, *coarse.spacing_mm[1:]), 5.0).mean(axis=0)
+    share = gaussian(share[None], (0, *SPINE_BLUR_MM / coarse.spacing_mm[1:]))[0]
     return np.array(np.unravel_index(share.argmax(), share.shape))
 
 
-def _is_turned(survey: Survey, lung: np.ndarray, spine: np.ndarray | None) -> bool:
+def _is_turned(coarse: CoarseScan, lung: np.ndarray, spine: np.ndarray | None) -> bool:
     """By two of three signs: one lung is behind the other, the spine is at the side, the body is deeper than wide."""
     by_row, by_column = (_dip(np.count_nonzero(lung, axis=axes)) for axes in ((0, 2), (0, 1)))
     if by_column > max(by_row, MEDIASTINAL_DIP):
         return False
-    trunk = survey.body[bounding_box(lung)[0]].mean(axis=0) > 0.5
+    trunk = coarse.body[bounding_box(lung)[0]].mean(axis=0) > 0.5
     if not trunk.any():
         return False
-    pixel_mm, box = survey.spacing_mm[1:], bounding_box(trunk)
+    pixel_mm, box = coarse.spacing_mm[1:], bounding_box(trunk)
     depth_mm, width_mm = np.array([side.stop - side.start for side in box]) * pixel_mm
     back_mm, aside_mm = (0, 0) if spine is None else np.abs(spine - ndimage.center_of_mass(trunk)) * pixel_mm
     return sum([by_row > MEDIASTINAL_DIP, aside_mm > 2 * back_mm + 10, depth_mm > 1.1 * width_mm]) >= 2
@@ -92,18 +92,18 @@ def _dip(profile: np.ndarray) -> float:
     return float((rim - smooth).max() / smooth.max())
 
 
-def _has_trachea_below(survey: Survey, lung: np.ndarray) -> bool:
-    if survey.trachea.any() or lung[-1].any() or survey.spacing_mm[0] == FAR_APART_MM:
+def _has_trachea_below(coarse: CoarseScan, lung: np.ndarray) -> bool:
+    if coarse.trachea.any() or lung[-1].any() or coarse.spacing_mm[0] == FAR_APART_MM:
         return False
-    return _holds_trachea(survey.hu[::-1], survey.body[::-1], survey.spacing_mm, survey.midline)
+    return _holds_trachea(coarse.hu[::-1], coarse.body[::-1], coarse.spacing_mm, coarse.midline)
 
 
-def _has_trachea_across(survey: Survey) -> bool:
+def _has_trachea_across(coarse: CoarseScan) -> bool:
     """As where coronal slices are labelled axial. The outline of the body is of no use then."""
-    if survey.trachea.any() or survey.spacing_mm[0] == FAR_APART_MM:
+    if coarse.trachea.any() or coarse.spacing_mm[0] == FAR_APART_MM:
         return False
-    hu, spacing_mm = survey.hu.transpose(1, 0, 2), survey.spacing_mm[[1, 0, 2]]
-    return any(_holds_trachea(hu[::step], np.ones(hu.shape, bool), spacing_mm, survey.midline) for step in (1, -1))
+    hu, spacing_mm = coarse.hu.transpose(1, 0, 2), coarse.spacing_mm[[1, 0, 2]]
+    return any(_holds_trachea(hu[::step], np.ones(hu.shape, bool), spacing_mm, coarse.midline) for step in (1, -1))
 
 
 def _holds_trachea(hu: np.ndarray, body: np.ndarray, spacing_mm: np.ndarray, midline: float) -> bool:
@@ -111,19 +111,19 @@ def _holds_trachea(hu: np.ndarray, body: np.ndarray, spacing_mm: np.ndarray, mid
     return bool(np.count_nonzero(trachea.any(axis=(1, 2))) * spacing_mm[0] > WHOLE_TRACHEA_MM)
 
 
-def _has_spine_in_front(survey: Survey, lung: np.ndarray, is_tall: bool) -> bool:
+def _has_spine_in_front(coarse: CoarseScan, lung: np.ndarray, is_tall: bool) -> bool:
     """By the lower quartile over slices of the bone's area in the front and back quarter of the chest.
 
     A spine is in every slice. A sternum is not, and neither is contrast in the heart.
     """
-    if survey.spacing_mm[0] == FAR_APART_MM and not is_tall:
+    if coarse.spacing_mm[0] == FAR_APART_MM and not is_tall:
         return False
     heights, rows, _ = bounding_box(lung)
-    band = np.abs(np.arange(lung.shape[2]) - survey.midline) * survey.spacing_mm[2] < MIDLINE_BAND_MM
-    bone = ((survey.hu[heights] > BONE_FROM_HU) & survey.body[heights])[:, :, band].sum(axis=2)
+    band = np.abs(np.arange(lung.shape[2]) - coarse.midline) * coarse.spacing_mm[2] < MIDLINE_BAND_MM
+    bone = ((coarse.hu[heights] > BONE_FROM_HU) & coarse.body[heights])[:, :, band].sum(axis=2)
     quarter = (rows.stop - rows.start) // 4
     ends = (bone[:, : rows.start + quarter], bone[:, rows.stop - quarter :])
-    front_mm2, back_mm2 = (np.quantile(end.sum(axis=1), 0.25) * survey.spacing_mm[1:].prod() for end in ends)
+    front_mm2, back_mm2 = (np.quantile(end.sum(axis=1), 0.25) * coarse.spacing_mm[1:].prod() for end in ends)
     return bool(front_mm2 > 2 * back_mm2 + 100)
 
 
@@ -138,7 +138,7 @@ def _has_apex_below(lung: np.ndarray) -> bool:
     return bool(has_two_below and below < APEX_WIDTH * above)
 
 
-def _is_mirrored(survey: Survey, right: np.ndarray, left: np.ndarray, spine: np.ndarray | None) -> bool:
+def _is_mirrored(coarse: CoarseScan, right: np.ndarray, left: np.ndarray, spine: np.ndarray | None) -> bool:
     """The heart and the descending aorta both take the place of lung on the left of the line from spine to sternum."""
     volumes = np.count_nonzero(right), np.count_nonzero(left)
     if spine is None or min(volumes) < MIN_SIDE_RATIO * max(volumes):
@@ -150,9 +150,9 @@ def _is_mirrored(survey: Survey, right: np.ndarray, left: np.ndarray, spine: np.
     y, x = np.indices(lung.shape[1:])
     forwards = (spine[0] - y) / (spine[0] - rows.start)
     axis = spine[1] + ((columns.start + columns.stop - 1) / 2 - spine[1]) * forwards.clip(0, 1)
-    leftwards_mm = (x - axis) * survey.spacing_mm[2]
-    forwards_mm = (spine[0] - y) * survey.spacing_mm[1]
-    width_mm = (columns.stop - columns.start) * survey.spacing_mm[2]
+    leftwards_mm = (x - axis) * coarse.spacing_mm[2]
+    forwards_mm = (spine[0] - y) * coarse.spacing_mm[1]
+    width_mm = (columns.stop - columns.start) * coarse.spacing_mm[2]
 
     def lead_on_right(levels: tuple[float, float], band: np.ndarray, from_axis_mm: tuple[float, float]) -> float:
         """The share of lung in a region on the right, less that in its mirror image."""

@@ -8,7 +8,7 @@ import numpy as np
 from numba import prange
 
 from ..core.compiled import parallel_kernel
-from ..core.filters import block_mean, block_repeat, closed, eroded
+from ..core.filters import binary_closing, binary_erosion, block_mean, block_repeat
 from ..core.geometry import Box, Geometry, bounding_box
 from ..core.volume import Volume
 from .mask_labels import LOBES
@@ -35,8 +35,8 @@ def zone_map(sides: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
             lung = sides[box] == side
             area = np.count_nonzero(lung, axis=(1, 2))
             third = 2 - np.minimum(3 * (np.cumsum(area) - area / 2) // area.sum(), 2).astype(np.uint8)
-            without_bronchi = closed(block_mean(lung, factors) >= 0.5, spacing_mm * factors, 4.0)
-            rind = ~block_repeat(eroded(without_bronchi, spacing_mm * factors, RIND_MM), factors, lung.shape)
+            without_bronchi = binary_closing(block_mean(lung, factors) >= 0.5, spacing_mm * factors, 4.0)
+            rind = ~block_repeat(binary_erosion(without_bronchi, spacing_mm * factors, RIND_MM), factors, lung.shape)
             zones[box] += lung * (1 + 6 * index + 2 * third[:, None, None] + rind)
     return zones
 

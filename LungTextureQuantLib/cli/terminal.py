@@ -12,7 +12,7 @@ from ..core.progress import ProgressCallback
 @contextmanager
 def progress_display() -> Iterator[ProgressCallback]:
     """A bar on a terminal; in a log, a line for each activity."""
-    from ..core.compiled import telling_of_compiling
+    from ..core.compiled import report_compilation
 
     with tqdm(
         total=1.0, disable=None, leave=False, bar_format="{desc:<34} {percentage:3.0f}% |{bar}| {elapsed}"
@@ -28,5 +28,5 @@ def progress_display() -> Iterator[ProgressCallback]:
                 print(f"{fraction:4.0%} {message}", file=sys.stderr, flush=True)
             shown = message
 
-        with telling_of_compiling(show) as callback:
+        with report_compilation(show) as callback:
             yield callback

@@ -25,7 +25,7 @@ def run_job(path: Path) -> int:
     _tell(pid=os.getpid())
     job = json.loads(path.read_text(encoding="utf-8"))
     threading.Thread(target=_exit_without, args=(path,), daemon=True).start()
-    from ..core.compiled import telling_of_compiling
+    from ..core.compiled import report_compilation
     from .worker_tasks import TASKS
 
     def report(done: float, message: str) -> None:
@@ -34,7 +34,7 @@ def run_job(path: Path) -> int:
         _tell(progress=done, message=message)
 
     try:
-        with telling_of_compiling(report) as progress:
+        with report_compilation(report) as progress:
             _tell(result=TASKS[job["name"]](path.parent, progress, **job["arguments"]))
     except Cancelled:
         return INTERRUPTED

@@ -15,11 +15,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..core.errors import LungTextureQuantError
+from ..io.atomic import atomic_file, cannot_save, check_replaceable
 from ..io.edits import find_free_name, report_kept
 from ..io.images import itk_path
 from ..io.manifest import FILE_BROWSER_LITTER, digest_file, has_digest, list_files
 from ..io.results import list_own_files
-from ..io.whole_folder import cannot_save, check_replaceable, whole_file
 from .case_marks import Marks, find_changes, mark_files, stamp_files
 from .case_process import Outcome
 
@@ -102,8 +102,8 @@ class BatchFolder:
 
     @contextmanager
     def write_cohort_file(self, name: str) -> Iterator[Path]:
-        """Yield a hidden name to write to, as ``whole_file`` does, and note what was written."""
-        with whole_file(self.path / name) as path:
+        """Yield a hidden name to write to, as ``atomic_file`` does, and note what was written."""
+        with atomic_file(self.path / name) as path:
             yield path
             self.remove_cohort_file(name)  # a spreadsheet may have saved it again meanwhile
             self._ledger.execute("REPLACE INTO cohort_files VALUES (?, ?)", [name, digest_file(path)])

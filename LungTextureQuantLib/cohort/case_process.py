@@ -126,10 +126,10 @@ def _serve() -> None:
         print(json.dumps(event), file=replies, flush=True)
 
     threading.Thread(target=listen, daemon=True).start()
-    from ..core.compiled import telling_of_compiling
+    from ..core.compiled import report_compilation
     from .case_work import work_on
 
-    with telling_of_compiling(lambda *event: tell(event)) as progress:
+    with report_compilation(lambda *event: tell(event)) as progress:
         while True:
             tell(work_on(json.loads(jobs.get()), progress))
 

@@ -7,7 +7,7 @@ from typing import Any
 from ..core.errors import Cancelled, LungTextureQuantError
 from ..core.progress import ProgressCallback
 from ..core.version import VERSION
-from ..io.whole_folder import CannotSave
+from ..io.atomic import CannotSave
 from ..report.thumbnail import thumbnail
 from ..study.analysis import analyze
 from .case_inputs import content_digest, file_state

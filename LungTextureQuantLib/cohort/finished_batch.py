@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from ..core.errors import LungTextureQuantError
 from ..core.fingerprint import fingerprint
 from ..core.scan import INSPIRATION, Scan
+from ..io.atomic import atomic_file
 from ..io.results import Results
 from ..io.scans import load_scan
-from ..io.whole_folder import whole_file
 from ..models.model_file import ModelFile
 from .batch_folder import PRIVATE
 from .cohort_table import COHORT_FILE, Case
@@ -73,7 +73,7 @@ def read_inspiration(inputs: dict[str, Any]) -> Scan:
 
 
 def write_sources(batch: Path, cases: Iterable[Case], finished: Collection[str]) -> None:
-    with whole_file(batch / SOURCES_FILE) as path, path.open("w", encoding="utf-8") as file:
+    with atomic_file(batch / SOURCES_FILE) as path, path.open("w", encoding="utf-8") as file:
         for case in cases:
             line = {"subject": case.subject, "visit": case.visit, "title": case.title}
             source = {key: case.inputs[key] for key in READING_OPTIONS if key in case.inputs}

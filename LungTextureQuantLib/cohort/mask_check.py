@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..anatomy.body import body_outline, unscanned
-from ..anatomy.survey import COARSE_MM
-from ..core.filters import block_mean, gaussian, opened
+from ..anatomy.coarse_scan import COARSE_MM
+from ..core.filters import binary_opening, block_mean, gaussian
 from ..core.volume import Volume
 
 SLICE_STEP_MM = 6.0
@@ -26,5 +26,5 @@ def left_out_percent(hu: Volume, lungs: np.ndarray, trachea_hu: float | None = N
     body = body_outline(coarse, coarse_mm, block_mean(unscanned(hu.array[slices])[None], factors)[0] > 0.5)
     inside = block_mean(lungs[slices] > 0, factors) > 0
     is_like = body & ~inside & (coarse > (trachea_hu or USUAL_TRACHEA_HU) + ABOVE_AIR_HU) & (coarse < LUNG_BELOW_HU)
-    left_out = np.count_nonzero(opened(is_like, coarse_mm, THINNEST_MM))
+    left_out = np.count_nonzero(binary_opening(is_like, coarse_mm, THINNEST_MM))
     return round(100 * left_out / (left_out + np.count_nonzero(inside)), 2)

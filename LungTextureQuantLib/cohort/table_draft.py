@@ -9,16 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ..anatomy.calibration import calibrate
+from ..anatomy.coarse_scan import coarsen_scan
 from ..anatomy.lungs import segment_airways, segment_lungs
-from ..anatomy.survey import survey_scan
 from ..core.errors import LungTextureQuantError
 from ..core.progress import Progress, ProgressCallback
 from ..features.density import grams_per_ml
+from ..io.atomic import atomic_file
 from ..io.dicom import MIN_SLICES_BESIDE_A_SCAN
 from ..io.dicom_tree import FoundSeries, series_under
 from ..io.scans import load_scan
 from ..io.tables import write_table
-from ..io.whole_folder import whole_file
 from ..study.quality import NOISY_ABOVE_HU, THICK_ABOVE_MM
 
 COLUMNS = ("subject", "visit", "inspiration", "series", "expiration", "expiration_series")
@@ -96,7 +96,7 @@ def draft_cohort_table(
         for number, (patient, visits) in enumerate(pairs.items(), 1)
         for visit, (_, cells) in enumerate(sorted(visits, key=lambda item: item[0]), 1)
     ]
-    with whole_file(target) as path:
+    with atomic_file(target) as path:
         write_table(path, (*COLUMNS, *NOTE_COLUMNS), rows)
     return Draft(len(rows), sum(bool(row[COLUMNS.index("expiration")]) for row in rows), passed_over)
 
@@ -156,13 +156,13 @@ def _is_axial(series: FoundSeries) -> bool:
 
 def _breath(series: FoundSeries) -> Breath:
     scan = load_scan(series.folder, series=series.first.series_uid)
-    survey = survey_scan(scan)
-    sides = segment_lungs(scan, survey, segment_airways(scan, survey)).sides
+    coarse = coarsen_scan(scan)
+    sides = segment_lungs(scan, coarse, segment_airways(scan, coarse)).sides
     hu, grid = scan.hu.array[sides > 0], scan.hu.geometry
     volume_ml, mean_hu = len(hu) * grid.voxel_ml, float(hu.mean())
     thickness = max(grid.spacing_mm[0], scan.acquisition.slice_thickness_mm or 0)
     mass_g = float(grams_per_ml(np.array(mean_hu))) * volume_ml
-    levels = calibrate(scan, survey, sides)
+    levels = calibrate(scan, coarse, sides)
     noise_hu = levels.noise_hu or 0.0
     return Breath(series, volume_ml, mass_g, noise_hu, thickness, scan.is_contiguous, levels.has_contrast)
 

@@ -34,14 +34,14 @@ inlined = njit(inline="always", **_SETTINGS)
 
 
 @contextmanager
-def telling_of_compiling(callback: ProgressCallback) -> Iterator[ProgressCallback]:
+def report_compilation(callback: ProgressCallback) -> Iterator[ProgressCallback]:
     """Yield a callback that passes progress on, and says so when the present activity has to compile."""
-    listener = _Teller(callback)
+    listener = _CompilationReporter(callback)
     with event.install_listener("numba:compile", listener):
         yield listener.tell
 
 
-class _Teller(event.Listener):
+class _CompilationReporter(event.Listener):
     def __init__(self, callback: ProgressCallback) -> None:
         self.callback, self.thread = callback, threading.current_thread()
         self.fraction, self.activity, self.compiles = 0.0, "Starting", False

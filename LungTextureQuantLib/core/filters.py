@@ -74,7 +74,7 @@ def _squared_distance(mask: np.ndarray, spacing_mm: ArrayLike, limit_mm: float) 
     return _filter(squared, *(cost.astype(np.float32) for cost in costs), True)
 
 
-def dilated(mask: np.ndarray, spacing_mm: ArrayLike, radius_mm: float) -> np.ndarray:
+def binary_dilation(mask: np.ndarray, spacing_mm: ArrayLike, radius_mm: float) -> np.ndarray:
     """Grow a mask by a ball."""
 
     def grown(slab: np.ndarray) -> np.ndarray:
@@ -83,19 +83,19 @@ def dilated(mask: np.ndarray, spacing_mm: ArrayLike, radius_mm: float) -> np.nda
     return in_slabs(grown, mask, reach=int((radius_mm + 0.01) / np.broadcast_to(spacing_mm, 3)[0]))
 
 
-def eroded(mask: np.ndarray, spacing_mm: ArrayLike, radius_mm: float) -> np.ndarray:
+def binary_erosion(mask: np.ndarray, spacing_mm: ArrayLike, radius_mm: float) -> np.ndarray:
     """Shrink a mask by a ball. The array's edge is no border."""
-    return ~dilated(~mask, spacing_mm, radius_mm)
+    return ~binary_dilation(~mask, spacing_mm, radius_mm)
 
 
-def closed(mask: np.ndarray, spacing_mm: ArrayLike, radius_mm: float) -> np.ndarray:
+def binary_closing(mask: np.ndarray, spacing_mm: ArrayLike, radius_mm: float) -> np.ndarray:
     """Fill the gaps and dents that a ball cannot enter."""
-    return eroded(dilated(mask, spacing_mm, radius_mm), spacing_mm, radius_mm)
+    return binary_erosion(binary_dilation(mask, spacing_mm, radius_mm), spacing_mm, radius_mm)
 
 
-def opened(mask: np.ndarray, spacing_mm: ArrayLike, radius_mm: float) -> np.ndarray:
+def binary_opening(mask: np.ndarray, spacing_mm: ArrayLike, radius_mm: float) -> np.ndarray:
     """Remove the parts that cannot hold a ball."""
-    return dilated(eroded(mask, spacing_mm, radius_mm), spacing_mm, radius_mm)
+    return binary_dilation(binary_erosion(mask, spacing_mm, radius_mm), spacing_mm, radius_mm)
 
 
 def block_mean(array: np.ndarray, factors: ArrayLike) -> np.ndarray:

@@ -9,7 +9,7 @@ from scipy.optimize import brentq
 from scipy.special import ndtri
 from scipy.stats import norm
 
-from ..core.filters import eroded, gaussian, in_slabs
+from ..core.filters import binary_erosion, gaussian, in_slabs
 from ..core.geometry import bounding_box
 from ..core.volume import Volume
 
@@ -66,7 +66,9 @@ class _Wall:
         heights = bounding_box(lungs.array)[0]
         self.hu = hu.cropped(np.s_[heights.start : heights.stop : -(-(heights.stop - heights.start) // SLICES), :, :])
         self.per_mm = np.array([0, *1 / hu.geometry.spacing_mm[1:]])
-        self.mask = eroded(gaussian(self.hu.array, 2 * self.per_mm) > -400, (np.inf, *hu.geometry.spacing_mm[1:]), 9.0)
+        self.mask = binary_erosion(
+            gaussian(self.hu.array, 2 * self.per_mm) > -400, (np.inf, *hu.geometry.spacing_mm[1:]), 9.0
+        )
 
     def sharpness(self, width_mm: float) -> float:
         """Fine contrast over coarse contrast; 0 where there is none."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..core.filters import block_mean, eroded, masked_gaussian
+from ..core.filters import binary_erosion, block_mean, masked_gaussian
 from ..core.regridding import blurred_onto
 from ..core.scan import AIR_HU, TISSUE_HU
 from ..core.volume import Volume
@@ -79,7 +79,7 @@ def lung_channels(
         jacobian: On any grid with the same directions.
     """
     spacing, (air_hu, blood_hu) = hu.geometry.spacing_mm, air_and_blood_hu
-    inner = eroded(lung, np.minimum(spacing, PLEURA_MM), PLEURA_MM)  # by one slice, however thick
+    inner = binary_erosion(lung, np.minimum(spacing, PLEURA_MM), PLEURA_MM)  # by one slice, however thick
     smooth = masked_gaussian(hu.array, inner, NORMALISING_MM / spacing)
     smooth -= air_hu
     smooth /= KNEE * (blood_hu - air_hu)

@@ -7,7 +7,7 @@ import numpy as np
 from numba import prange
 
 from ..core.compiled import parallel_kernel
-from ..core.filters import eroded
+from ..core.filters import binary_erosion
 from ..core.geometry import Geometry
 from ..core.regridding import blurred_onto, nearest_onto
 from ..core.volume import Volume
@@ -80,7 +80,7 @@ def tiled_lung(hu: Volume, lung: np.ndarray, windowing: Windowing, in_plane: boo
     grid = hu.geometry.with_spacing((spacing[0] if in_plane else layer_mm, *pixel_mm))
     across_mm = 0 if in_plane else np.sqrt(max(layer_mm**2 - spacing[0] ** 2, 0) / 12)
     inside = nearest_onto(hu.with_array(lung), grid)
-    deep = eroded(inside, (np.inf if in_plane else layer_mm / 1.5, *pixel_mm), 2.0)
+    deep = binary_erosion(inside, (np.inf if in_plane else layer_mm / 1.5, *pixel_mm), 2.0)
     blurred = Volume(blurred_onto(hu, grid, (across_mm, BLUR_MM, BLUR_MM), cap=100), grid)
     return TiledLung(blurred, deep if deep.any() else inside, windowing, in_plane)
 

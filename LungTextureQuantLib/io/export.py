@@ -11,13 +11,13 @@ from ..core.outputs import Map
 from ..core.progress import Progress, ProgressCallback
 from ..core.scan import EXPIRATION, INSPIRATION
 from ..core.version import VERSION
+from .atomic import atomic_folder, check_destination
 from .dicom_source import SourceSeries, analysed_series
 from .image_writing import write_image
 from .manifest import write_manifest
 from .results import Results
 from .slicer_segmentation import segmentation_image
 from .tables import write_table
-from .whole_folder import check_destination, saving
 
 NIFTI, SEG_NRRD, SEG, SR = FORMATS = ("nifti", "seg.nrrd", "seg", "sr")
 LIST_FILE, LABELS_FILE, SR_FILE = "export.json", "labels.csv", "measures.sr.dcm"
@@ -59,7 +59,7 @@ def export_results(
     if source is not None and SEG in chosen:
         found = analysed_series(results, Path(source), series, whole.part(0.1, 0.3, "Checking the source series"))
     labels = {name: item for name, item in results.maps.items() if item.classes}
-    with saving(out, _own_files, overwrite, LIST_FILE) as folder:
+    with atomic_folder(out, _own_files, overwrite, LIST_FILE) as folder:
         if NIFTI in chosen:
             _write_nifti(results.maps, folder, whole.part(0.3, 0.5, "Writing NIfTI"))
         if SEG_NRRD in chosen:

@@ -15,10 +15,10 @@ import numpy as np
 from ..core.errors import LungTextureQuantError
 from ..core.outputs import Finding, LabelClass, Map, Measure, Outputs
 from ..core.volume import Volume
+from .atomic import atomic_folder, check_destination
 from .image_writing import write_image
 from .images import read_image
 from .manifest import FILE_DIGESTS, OWN_DIGEST, digest_file, write_manifest
-from .whole_folder import check_destination, saving
 
 FORMAT = "lungtexturequant-results"
 FORMAT_VERSION = 1
@@ -37,7 +37,7 @@ class Results(Outputs):
 
         Files that were changed since they were saved move to ``FOLDER.edited-N``, and a logged warning says so.
         """
-        with saving(folder, list_own_files, overwrite, STUDY_FILE) as fresh:
+        with atomic_folder(folder, list_own_files, overwrite, STUDY_FILE) as fresh:
             self._write(fresh)
 
     @staticmethod

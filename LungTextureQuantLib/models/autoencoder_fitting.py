@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from ..core.progress import Progress
-from ..io.whole_folder import whole_file
+from ..io.atomic import atomic_file
 from .autoencoder import Autoencoder
 
 BATCH = 64
@@ -50,7 +50,7 @@ def _save(checkpoint: Path, network: Autoencoder, optimiser: torch.optim.Adam, l
     tensors = dict(network.state_dict())
     for number, state in optimiser.state_dict()["state"].items():
         tensors |= {f"{number}.{name}": tensor for name, tensor in state.items()}
-    with whole_file(checkpoint) as path, path.open("wb") as file:
+    with atomic_file(checkpoint) as path, path.open("wb") as file:
         np.savez(file, losses=losses, **{name: tensor.cpu().numpy() for name, tensor in tensors.items()})
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.filters import eroded
+from ..core.filters import binary_erosion
 from ..core.progress import Progress
 from .refinement import Level, Stage, difference, match_images
 from .spline import Spline
@@ -29,7 +29,7 @@ def refined_while_it_helps(level: Level, half: Spline, progress: Progress) -> Sp
     lungs = level.lungs_midway(half, 0.7)
     z, y, x = np.ix_(*(np.arange(size) // CUBE for size in lungs.shape))
     unseen = (z + 2 * y + 4 * x) % 7 == 0
-    judged = unseen & eroded(lungs, level.voxel_mm, 6.0)
+    judged = unseen & binary_erosion(lungs, level.voxel_mm, 6.0)
     least, chosen = np.inf, LADDER[0][1]
     for rung, (knot_mm, stage) in enumerate(LADDER):
         start = half.subdivided(level.extent_mm) if knot_mm < half.knot_mm else half

@@ -32,14 +32,14 @@ class ClusterSurvey(NamedTuple):
         return int(np.count_nonzero(self.shares >= IN_USE_FROM / len(self.shares)))
 
 
-def pattern_page(model: ModelFile, survey: ClusterSurvey, losses: np.ndarray, left_out: Mapping[str, str]) -> str:
+def pattern_page(model: ModelFile, coarse: ClusterSurvey, losses: np.ndarray, left_out: Mapping[str, str]) -> str:
     exhibits = [
         Exhibit(
             "use",
             "Use of the clusters",
             f"Among random training regions. A cluster is in use from {IN_USE_FROM:.0%} of an equal share. "
             "Clusters are numbered by rising density, which their hue tells too.",
-            [embedded(histogram_figure(100 * survey.shares, model.classes, "% of regions"))],
+            [embedded(histogram_figure(100 * coarse.shares, model.classes, "% of regions"))],
         ),
         Exhibit(
             "examples",
@@ -47,8 +47,8 @@ def pattern_page(model: ModelFile, survey: ClusterSurvey, losses: np.ndarray, le
             "The middle slice of each cluster's members with the most lung, as the network sees it: 20 mm wide, from "
             f"{EXAMPLE_WINDOW_HU[0]} to {EXAMPLE_WINDOW_HU[1]} HU. Pale blue is no lung."
             + " J is the Jacobian."
-            * (survey.medians.shape[1] == 2),
-            [embedded(_examples_figure(survey.examples, model.classes))],
+            * (coarse.medians.shape[1] == 2),
+            [embedded(_examples_figure(coarse.examples, model.classes))],
         ),
         Exhibit(
             "losses",
@@ -59,7 +59,7 @@ def pattern_page(model: ModelFile, survey: ClusterSurvey, losses: np.ndarray, le
         ),
     ]
     warnings = ["Over a quarter of the clusters are out of use. Train for more steps, or with fewer clusters."]
-    warnings *= survey.in_use < 0.75 * len(model.classes)
+    warnings *= coarse.in_use < 0.75 * len(model.classes)
     return research_page(
         f"Model: {model.name}", exhibits, left_out.items(), paragraphs=[model.provenance], warnings=warnings
     )

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..core.version import VERSION
+from ..io.atomic import atomic_folder, check_destination
 from ..io.manifest import FILE_BROWSER_LITTER, write_manifest
 from ..io.tables import write_table
-from ..io.whole_folder import check_destination, saving
 from ..report.exhibits import Exhibit
 from .clinical import LeftOut
 
@@ -31,7 +31,7 @@ class ResearchFolder(NamedTuple):
         self, page: str, exhibits: Iterable[Exhibit], left_out: Iterable[LeftOut], summary: Mapping[str, Any]
     ) -> Iterator[Path]:
         """Yield the folder for further files. It then appears whole, or not at all."""
-        with saving(self.path, self._own_files, self.overwrite, f"{self.kind}.json") as folder:
+        with atomic_folder(self.path, self._own_files, self.overwrite, f"{self.kind}.json") as folder:
             (folder / "report.html").write_text(page, encoding="utf-8")
             write_table(folder / "left_out.csv", ("case", "reason"), left_out)
             for exhibit in exhibits:

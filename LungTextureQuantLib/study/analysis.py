@@ -12,7 +12,7 @@ from ..io.masks import load_mask
 from ..io.results import Results
 from ..io.scans import ImageSource, ScanSource, load_scan
 from ..models.model_file import BUNDLED_KINDS, ModelFile
-from .runner import checked_options, obstacle, run_steps, wanted_steps
+from .runner import checked_options, run_steps, skip_reason, wanted_steps
 from .step_cache import StepCache
 from .steps import STEPS
 from .subject import REFERENCE_VOLUME_ML, Subject
@@ -111,7 +111,7 @@ def analyze(
                 subject.masks[role] = load_mask(mask_source, scan, f"the {role} mask")
     for step in chosen:
         must_run = not skip_unsuited_models if step.for_model else step.name in (names or ())
-        if must_run and (reason := obstacle(step, subject)):
+        if must_run and (reason := skip_reason(step, subject)):
             way_out = "Give such a scan, or leave out --model." if names is None else "Leave it out of --steps."
             raise LungTextureQuantError(f"The step {step.name} cannot run. {reason} {way_out}")
     settings = {

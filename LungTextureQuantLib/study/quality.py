@@ -6,12 +6,12 @@ import numpy as np
 
 from ..anatomy.artefacts import slab_concerns, streak_concerns
 from ..anatomy.calibration import Calibration
+from ..anatomy.coarse_scan import CoarseScan
 from ..anatomy.coverage import cut_edges
 from ..anatomy.lungs import Lungs
 from ..anatomy.mask_plausibility import mask_concerns, size_concerns
 from ..anatomy.orientation import orientation_concerns
 from ..anatomy.sides import LEFT, RIGHT
-from ..anatomy.survey import Survey
 from ..core.checks import Concern
 from ..core.filters import block_mean
 from ..core.scan import AIR_HU, INSPIRATION, PARENCHYMA_BELOW_HU, Scan
@@ -28,7 +28,7 @@ TRACHEAL_AIR_HU, OUTSIDE_AIR_HU = (-1015.0, -955.0), (-1020.0, -975.0)
 
 
 def anatomy_concerns(
-    scan: Scan, survey: Survey, lungs: Lungs, airways: np.ndarray, calibration: Calibration, has_named_parts: bool
+    scan: Scan, coarse: CoarseScan, lungs: Lungs, airways: np.ndarray, calibration: Calibration, has_named_parts: bool
 ) -> Iterator[Concern]:
     """The checks first, in the order in which one fault would set off the others.
 
@@ -36,14 +36,14 @@ def anatomy_concerns(
         has_named_parts: The user's mask names some lobes only, or one side.
     """
     lung = lungs.sides > 0
-    cuts = cut_edges(scan, survey, lung)
+    cuts = cut_edges(scan, coarse, lung)
     absent = [name for side, name in ((RIGHT, "right"), (LEFT, "left")) if not (lungs.sides == side).any()]
-    of_mask = mask_concerns(scan, survey, lungs.sides, calibration, has_named_parts)
+    of_mask = mask_concerns(scan, coarse, lungs.sides, calibration, has_named_parts)
     yield from size_concerns(scan, lungs.sides, is_whole=not (cuts or absent or (of_mask and lungs.is_given)))
-    yield from orientation_concerns(survey, lungs.sides, scan.hu.geometry.spacing_mm[0])
+    yield from orientation_concerns(coarse, lungs.sides, scan.hu.geometry.spacing_mm[0])
     yield from of_mask
     if not any(concern.code == "slab" for concern in scan.concerns):
-        yield from slab_concerns(scan, survey, lung)
+        yield from slab_concerns(scan, coarse, lung)
     if cuts:
         yield Concern("lungs-cut-off", f"cuts off the lungs {' and '.join(cuts)}. Measures cover the scanned part.")
     for name in absent:
@@ -59,9 +59,9 @@ def anatomy_concerns(
     elif not airways.any():
         yield Concern("no-trachea", "shows no trachea that could be followed. Large bronchi may count as lung.")
     yield from _protocol_concerns(scan, calibration)
-    yield from streak_concerns(survey, block_mean(lung, survey.factors) > 0.5, calibration)
+    yield from streak_concerns(coarse, block_mean(lung, coarse.factors) > 0.5, calibration)
     if scan.role == INSPIRATION:
-        yield from _breath_concerns(scan, survey, lung, calibration, is_whole=not (cuts or absent or of_mask))
+        yield from _breath_concerns(scan, coarse, lung, calibration, is_whole=not (cuts or absent or of_mask))
 
 
 def _protocol_concerns(scan: Scan, calibration: Calibration) -> Iterator[Concern]:
@@ -98,9 +98,9 @@ def _protocol_concerns(scan: Scan, calibration: Calibration) -> Iterator[Concern
 
 
 def _breath_concerns(
-    scan: Scan, survey: Survey, lung: np.ndarray, calibration: Calibration, is_whole: bool
+    scan: Scan, coarse: CoarseScan, lung: np.ndarray, calibration: Calibration, is_whole: bool
 ) -> Iterator[Concern]:
-    if survey.scale < 1:
+    if coarse.scale < 1:
         yield Concern(
             "small-chest",
             "shows a chest of a child's size, unless its spacing is wrong. Thresholds and the bundled models are "
@@ -109,7 +109,7 @@ def _breath_concerns(
     hu = calibration.applied(scan.hu.array[:, ::3, ::3][lung[:, ::3, ::3]])
     parenchyma = hu[hu < PARENCHYMA_BELOW_HU]
     volume_ml = np.count_nonzero(lung) * scan.hu.geometry.voxel_ml
-    is_small = is_whole and survey.scale == 1 and volume_ml < SMALL_BELOW_ML
+    is_small = is_whole and coarse.scale == 1 and volume_ml < SMALL_BELOW_ML
     if len(parenchyma) and np.median(parenchyma) > (SMALL_SHALLOW_ABOVE_HU if is_small else SHALLOW_ABOVE_HU):
         yield Concern(
             "shallow-breath",

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..anatomy.body import unscanned
-from ..anatomy.given_lungs import given_lungs
+from ..anatomy.coarse_scan import coarsen_scan
 from ..anatomy.lungs import MIN_LUNG_ML, segment_airways, segment_lungs
-from ..anatomy.survey import survey_scan
+from ..anatomy.user_mask import interpret_user_mask
 from ..core.checks import CHECKS, judge_concerns
 from ..core.errors import LungTextureQuantError
 from ..core.geometry import Box, bounding_box
@@ -147,8 +147,8 @@ def registration_outputs(
 
 
 def _found_lungs(scan: Scan) -> np.ndarray:
-    survey = survey_scan(scan)
-    return segment_lungs(scan, survey, segment_airways(scan, survey)).sides
+    coarse = coarsen_scan(scan)
+    return segment_lungs(scan, coarse, segment_airways(scan, coarse)).sides
 
 
 def _given_lungs(scan: Scan, mask: ImageSource) -> np.ndarray:
@@ -157,7 +157,7 @@ def _given_lungs(scan: Scan, mask: ImageSource) -> np.ndarray:
     if layers[0].kinds is None:
         lungs = np.logical_or.reduce([layer.labels > 0 for layer in layers])
     else:  # a structure set outlines the body and the tumour too
-        lungs = given_lungs(layers, scan, survey_scan(scan), None, name)[0] > 0
+        lungs = interpret_user_mask(layers, scan, coarsen_scan(scan), None, name)[0] > 0
     if np.count_nonzero(lungs) * scan.hu.geometry.voxel_ml < MIN_LUNG_ML:
         raise LungTextureQuantError(
             f"Under {MIN_LUNG_ML:g} mL of {name} lie in its scan. Give that scan's own lung mask."

@@ -18,7 +18,7 @@ from ..core.volume import Volume
 from ..io.results import Results
 from ..models.model_file import ModelFile
 from .option import OptionValue
-from .step import Context, Step, Withheld
+from .step import Context, Step, StepFailed
 from .step_cache import StepCache
 from .steps import STEPS
 from .subject import Subject, input_facts
@@ -67,7 +67,7 @@ def checked_options(given: Mapping[str, object]) -> dict[str, OptionValue]:
     return {name: option.checked(given.get(name, option.default)) for name, option in declared.items()}
 
 
-def obstacle(step: Step, subject: Subject) -> str | None:
+def skip_reason(step: Step, subject: Subject) -> str | None:
     """Why the inputs do not allow a step."""
     if step.needs_pair and EXPIRATION not in subject.scans:
         return "It needs an expiration scan."
@@ -118,7 +118,7 @@ def _new_record(subject: Subject, steps: Sequence[Step], settings: dict[str, Any
         "models": {step.name: subject.models[step.name].summary() for step in steps if step.name in subject.models},
         "fingerprints": {},
         "seconds": {},
-        "skipped": {step.name: reason for step in steps if (reason := obstacle(step, subject))},
+        "skipped": {step.name: reason for step in steps if (reason := skip_reason(step, subject))},
         "outputs": {},
     }
 
@@ -157,7 +157,7 @@ def _run(step: Step, context: Context, progress: Progress) -> Results:
     try:
         with threadpool_limits(1, "blas"):  # whose last digits would vary with its threads
             outputs.add(step.run(context, progress))
-    except Withheld as reason:
+    except StepFailed as reason:
         outputs.record["withheld"] = str(reason)
     return outputs
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..anatomy.calibration import Calibration
-from ..anatomy.given_lungs import with_vessels
+from ..anatomy.coarse_scan import filter_spacing
 from ..anatomy.regions import Regions
-from ..anatomy.survey import filter_spacing
+from ..anatomy.user_mask import with_vessels
 from ..core.geometry import Box, bounding_box
 from ..core.outputs import Outputs
 from ..core.progress import Progress
@@ -116,5 +116,5 @@ class Step:
     for_model: Callable[[ModelFile], "Step"] | None = None
 
 
-class Withheld(Exception):
+class StepFailed(Exception):
     """Raised by a step whose outputs would look plausible and be wrong. The analysis goes on without it."""

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..anatomy.calibration import Calibration, calibrate
+from ..anatomy.coarse_scan import coarsen_scan
 from ..anatomy.lungs import segment_airways, segment_lungs
-from ..anatomy.survey import survey_scan
 from ..features.patches import patch_features
 from ..io.emphysema_database import SPACING_MM, EmphysemaDatabase
 from ..io.scans import load_scan
@@ -19,6 +19,6 @@ def calibrated_features(database: EmphysemaDatabase) -> np.ndarray:
     air = []
     for item in database.slices[:CALIBRATION_SLICES]:
         scan = load_scan(item.path, spacing_mm=SPACING_MM)
-        survey = survey_scan(scan)
-        air.append(calibrate(scan, survey, segment_lungs(scan, survey, segment_airways(scan, survey)).sides).air_hu)
+        coarse = coarsen_scan(scan)
+        air.append(calibrate(scan, coarse, segment_lungs(scan, coarse, segment_airways(scan, coarse)).sides).air_hu)
     return patch_features(Calibration(outside_hu=float(np.median(air))).applied(database.patches), SPACING_MM[0])

@@ -9,10 +9,10 @@ import numpy as np
 from scipy import ndimage
 
 from ..anatomy.calibration import Calibration
-from ..anatomy.given_lungs import with_vessels
-from ..anatomy.survey import filter_spacing
+from ..anatomy.coarse_scan import filter_spacing
+from ..anatomy.user_mask import with_vessels
 from ..core.errors import LungTextureQuantError
-from ..core.filters import dilated
+from ..core.filters import binary_dilation
 from ..core.geometry import Geometry, bounding_box
 from ..core.progress import Progress
 from ..core.regridding import nearest_onto, places_on
@@ -95,7 +95,7 @@ def labelled_scans(
 
 def _numbered(painted: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
     """Strokes that lie over each other a few slices apart show the same lung, and are one region."""
-    joined = dilated(painted, (spacing_mm[0], np.inf, np.inf), SKIPPED_MM / 2)
+    joined = binary_dilation(painted, (spacing_mm[0], np.inf, np.inf), SKIPPED_MM / 2)
     return ndimage.label(joined, np.ones((3, 3, 3)))[0] * painted
 
 

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 from ..core.errors import LungTextureQuantError
+from ..io.atomic import cannot_save
 from ..io.edits import keep_edits
 from ..io.manifest import digest_file, has_digest
-from ..io.whole_folder import cannot_save
 from ..models.model_file import ModelFile
 
 SEAL = "<!-- sha256 of the page above {} and of the model {} -->\n"

@@ -10,7 +10,7 @@ from ..cohort.finished_batch import FinishedCase
 from ..core.errors import LungTextureQuantError
 from ..core.scan import EXPIRATION, INSPIRATION
 from ..features.pattern_regions import LungChannels
-from ..study.step import Context, Withheld
+from ..study.step import Context, StepFailed
 from ..study.steps.patterns import channels_of
 from ..study.subject import Subject
 
@@ -90,5 +90,5 @@ def case_channels(case: FinishedCase, with_jacobian: bool) -> LungChannels:
     subject = Subject({INSPIRATION: case.inspiration()}, {INSPIRATION: []} if has_mask else {})
     try:
         return channels_of(Context(subject, results), with_jacobian)
-    except Withheld as reason:
+    except StepFailed as reason:
         raise TooLittleLung(f"{case.title}: {reason} Check its mask, or run batch again without its row.") from reason

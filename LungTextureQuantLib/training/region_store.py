@@ -12,7 +12,7 @@ from ..core.errors import LungTextureQuantError
 from ..core.fingerprint import fingerprint
 from ..core.progress import SILENT, Progress
 from ..features.pattern_regions import SIZE
-from ..io.whole_folder import cannot_save, whole_file
+from ..io.atomic import atomic_file, cannot_save
 from ..models.patterns import METHOD
 from .pattern_cases import TooLittleLung, case_channels, scan_digest
 
@@ -106,6 +106,6 @@ def _check_ready(cases: Sequence[FinishedCase], folder: Path, bytes_each: int) -
 def _write_regions(case: FinishedCase, with_jacobian: bool, count: int, rng: np.random.Generator, file: Path) -> None:
     channels = case_channels(case, with_jacobian)
     corners = channels.random_corners(count, rng)
-    with whole_file(file) as path, path.open("wb") as stream:
+    with atomic_file(file) as path, path.open("wb") as stream:
         for start in range(0, count, WRITTEN_AT_ONCE):
             stream.write(channels.regions(corners[start : start + WRITTEN_AT_ONCE]).data)

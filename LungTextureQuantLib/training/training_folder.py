@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ..core.errors import LungTextureQuantError
-from ..io.whole_folder import cannot_save
+from ..io.atomic import cannot_save
 
 LOCK = "lock"
 

@@ -2,8 +2,8 @@
 
 import SimpleITK as sitk
 
+from LungTextureQuantLib.anatomy.coarse_scan import coarsen_scan
 from LungTextureQuantLib.anatomy.lungs import segment_airways, segment_lungs
-from LungTextureQuantLib.anatomy.survey import survey_scan
 from LungTextureQuantLib.io.scans import load_scan
 from Testing.benchmarks.timing import best_seconds, print_ratio
 from Testing.support.data import SHARED
@@ -14,8 +14,8 @@ def run():
     scan = load_scan(folder)
 
     def segment():
-        survey = survey_scan(scan)
-        segment_lungs(scan, survey, segment_airways(scan, survey))
+        coarse = coarsen_scan(scan)
+        segment_lungs(scan, coarse, segment_airways(scan, coarse))
 
     reading = best_seconds(lambda: sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(folder))))
     print_ratio("Segmentation", best_seconds(segment), "SimpleITK's reading", reading)

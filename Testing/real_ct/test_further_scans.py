@@ -9,7 +9,7 @@ from skimage.draw import polygon
 
 import LungTextureQuantLib as ltq
 from LungTextureQuantLib.cli.main import main
-from LungTextureQuantLib.core.filters import gaussian, opened
+from LungTextureQuantLib.core.filters import binary_opening, gaussian
 from LungTextureQuantLib.io.scans import load_scan
 from Testing.support.data import further_scan
 from Testing.support.phantoms import codes_of, dice, emphysema_share
@@ -72,7 +72,7 @@ def test_ground_glass_and_consolidation_are_dense():
     scan = load_scan(further_scan("RICORD-001012"))
     results = ltq.analyze(scan, steps="tissue")
     tissue, spacing = results.maps["tissue"].volume.turned_towards().array, scan.hu.geometry.spacing_mm
-    opacities = opened((gaussian(scan.hu.array, 1.5 / spacing) > -600) & (tissue > 0), spacing, 7.0)
+    opacities = binary_opening((gaussian(scan.hu.array, 1.5 / spacing) > -600) & (tissue > 0), spacing, 7.0)
     assert np.count_nonzero(opacities) * scan.hu.geometry.voxel_ml > 50
     assert np.mean(tissue[opacities] == 2) > 0.9
     assert results.measure("tissue_healthy") > 80

@@ -6,7 +6,7 @@ from scipy import ndimage
 
 import LungTextureQuantLib as ltq
 from LungTextureQuantLib.anatomy.calibration import Calibration
-from LungTextureQuantLib.core.filters import block_mean, dilated, eroded, gaussian
+from LungTextureQuantLib.core.filters import binary_dilation, binary_erosion, block_mean, gaussian
 from LungTextureQuantLib.io.scans import load_scan
 from Testing.support.data import shared
 from Testing.support.phantoms import codes_of, dice, measures_of
@@ -64,7 +64,7 @@ def test_the_sides_are_apart_and_the_trachea_is_out(chest):
     assert 0.4 < chest.results.measure("awv") < 1.5
     assert np.median(chest.hu[chest.airways]) < -930
     top = np.flatnonzero(chest.sides.any(axis=(1, 2)))[-1] - 10
-    assert not (dilated(chest.airways, chest.spacing, 1.5) & (chest.sides > 0))[top].any()
+    assert not (binary_dilation(chest.airways, chest.spacing, 1.5) & (chest.sides > 0))[top].any()
     calibration = chest.results.facts["calibration"]
     assert (calibration["trachea_hu"], calibration["aorta_hu"]) == pytest.approx((-977, 36), abs=8)
 
@@ -87,7 +87,7 @@ def test_a_field_of_view_that_cuts_the_body_or_the_lungs(chest, radius_mm):
 
 
 def test_a_scan_cropped_to_the_lungs(chest):
-    box = ndimage.find_objects(eroded(chest.sides > 0, chest.spacing, 4).astype(int))[0]
+    box = ndimage.find_objects(binary_erosion(chest.sides > 0, chest.spacing, 4).astype(int))[0]
     results, sides = chest.analyze(chest.scan.cropped(box))
     chest.assert_sides(sides, 0.98, chest.sides[box])
     assert "lungs-cut-off" in codes_of(results)
@@ -109,8 +109,8 @@ def test_thick_slices(chest, factors):
 
 
 def test_contrast(chest):
-    blood = eroded((gaussian(chest.hu, 1) > 5) & (gaussian(chest.hu, 1) < 90), chest.spacing, 1.5)
-    results, sides = chest.analyze(chest.hu + 200 * gaussian(dilated(blood, chest.spacing, 1.5), 0.5))
+    blood = binary_erosion((gaussian(chest.hu, 1) > 5) & (gaussian(chest.hu, 1) < 90), chest.spacing, 1.5)
+    results, sides = chest.analyze(chest.hu + 200 * gaussian(binary_dilation(blood, chest.spacing, 1.5), 0.5))
     chest.assert_sides(sides)
     assert "contrast" in codes_of(results)
     plain, enhanced = (Calibration(**each.facts["calibration"]) for each in (chest.results, results))
@@ -127,9 +127,9 @@ def test_an_expiration_given_as_an_inspiration(chest):
 def test_an_abdomen_full_of_gas_right_under_the_diaphragm(chest):
     hu = np.concatenate([np.repeat(chest.hu[:1], 60, axis=0), chest.hu])
     lungs = np.pad(chest.sides, ((60, 0), (0, 0), (0, 0)))
-    under_left = np.flip(np.maximum.accumulate(np.flip(eroded(lungs == 2, chest.spacing, 15), 0), 0), 0)
+    under_left = np.flip(np.maximum.accumulate(np.flip(binary_erosion(lungs == 2, chest.spacing, 15), 0), 0), 0)
     below = np.cumsum(lungs > 0, axis=0) == 0
-    gas = under_left & below & ~dilated(lungs > 0, chest.spacing, 3.5) & (np.arange(len(hu)) > 5)[:, None, None]
+    gas = under_left & below & ~binary_dilation(lungs > 0, chest.spacing, 3.5) & (np.arange(len(hu)) > 5)[:, None, None]
     gas[60 + len(chest.hu) // 3 :] = False
     assert gas.sum() * chest.scan.geometry.voxel_ml > 500
     hu += gaussian(gas, 0.6) * (chest.air_hu - hu)
@@ -141,7 +141,7 @@ def test_an_abdomen_full_of_gas_right_under_the_diaphragm(chest):
 def test_one_lung_stays_one_lung_on_its_own_side(chest, removed):
     kept = chest.sides == 3 - removed
     results, sides = chest.analyze(
-        chest.painted(dilated(chest.sides == removed, chest.spacing, 4) & ~kept & ~chest.airways, 30)
+        chest.painted(binary_dilation(chest.sides == removed, chest.spacing, 4) & ~kept & ~chest.airways, 30)
     )
     assert set(np.unique(sides)) == {0, 3 - removed}
     assert dice(sides > 0, kept) > 0.985
@@ -161,13 +161,13 @@ def test_bullae_ground_glass_and_consolidation_at_the_pleura_stay_in(chest, hu, 
 @pytest.mark.parametrize(("depth_mm", "left_in"), [(10, 0.3), (25, 0.15)])
 def test_air_in_the_pleura_is_not_lung(chest, depth_mm, left_in):
     right = chest.sides == 1
-    lung = right & np.roll(dilated(right, chest.spacing, 3), round((depth_mm + 3) / chest.spacing[1]), axis=1)
+    lung = right & np.roll(binary_dilation(right, chest.spacing, 3), round((depth_mm + 3) / chest.spacing[1]), axis=1)
     in_front = right & (np.cumsum(lung, axis=1) == 0)
     lung, pleural = right & ~in_front, in_front
     hu = chest.painted(pleural, chest.air_hu)
     hu[lung] += (hu[lung] < -600) * 40  # the lung beside it is compressed
     results, sides = chest.analyze(hu)
-    assert np.mean(sides[eroded(pleural, chest.spacing, 1.5)] > 0) < left_in  # its thin wings may stay
+    assert np.mean(sides[binary_erosion(pleural, chest.spacing, 1.5)] > 0) < left_in  # its thin wings may stay
     assert np.mean(sides[lung] == 1) > 0.95
     assert "pleural-air" in codes_of(results)
 
@@ -180,18 +180,18 @@ def test_with_no_trachea_the_air_outside_calibrates(chest):
 
 
 def test_an_abdomen_or_an_empty_scanner_has_no_lungs(chest):
-    for hu in (chest.painted(dilated(chest.sides > 0, chest.spacing, 4), 30), -1000 + 10 * chest.noise):
+    for hu in (chest.painted(binary_dilation(chest.sides > 0, chest.spacing, 4), 30), -1000 + 10 * chest.noise):
         with pytest.raises(ltq.LungTextureQuantError, match="No lungs were found"):
             chest.analyze(hu)
 
 
 def test_air_in_the_pleura_of_spaced_slices_is_not_lung(chest):
     right = chest.sides == 1
-    pleural = right & ~np.roll(dilated(right, chest.spacing, 1.5), 14, axis=2)
+    pleural = right & ~np.roll(binary_dilation(right, chest.spacing, 1.5), 14, axis=2)
     hu = chest.painted(pleural, chest.air_hu) + 40 * (right & ~pleural)
     results, sides = chest.analyze(chest.scan.with_array(hu).cropped(np.s_[::4, :, :]))
     assert "pleural-air" in codes_of(results)
-    assert np.mean(sides[eroded(pleural, chest.spacing, 1.5)[::4]] > 0) < 0.4
+    assert np.mean(sides[binary_erosion(pleural, chest.spacing, 1.5)[::4]] > 0) < 0.4
 
 
 @pytest.mark.parametrize(

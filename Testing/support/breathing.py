@@ -8,7 +8,7 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import fft, ndimage
 
-from LungTextureQuantLib.core.filters import dilated, gaussian
+from LungTextureQuantLib.core.filters import binary_dilation, gaussian
 from LungTextureQuantLib.core.geometry import Geometry, bounding_box
 from LungTextureQuantLib.core.volume import Volume
 from LungTextureQuantLib.motion.mechanics import mechanics
@@ -61,11 +61,11 @@ def breathe_out(hu, lungs, *, depth=1.0, noise_hu=70.0, cut_off_mm=0.0, seed=0):
     gradient = np.stack([np.stack(np.gradient(component, FIELD_MM), -1) for component in field], -2)
     grid = hu.geometry.with_spacing((1.6, 0.8, 0.8))
     inflation = Volume(np.linalg.det(gradient + np.eye(3)).astype(np.float32), coarse).resampled(grid).array
-    denoised, with_pleura = gaussian(np.maximum(hu.array, -1024), 0.7 / spacing), dilated(lungs, spacing, 1.5)
+    denoised, with_pleura = gaussian(np.maximum(hu.array, -1024), 0.7 / spacing), binary_dilation(lungs, spacing, 1.5)
     inside = hu.with_array(with_pleura).resampled(grid, nearest=True, outside=0, transform=to_lung).array
     tissue = (hu.with_array(denoised).resampled(grid, transform=to_lung).array + 1000) / 1050
     lung_hu = 1050 * np.minimum(tissue * inflation, np.maximum(tissue, 1)) - 1000
-    chest = hu.with_array(np.where(dilated(lungs, spacing, 3.0), np.float32(40), denoised))
+    chest = hu.with_array(np.where(binary_dilation(lungs, spacing, 3.0), np.float32(40), denoised))
     exhaled = np.where(inside, lung_hu, chest.resampled(grid, outside=-1000, transform=to_wall).array)
     noise = gaussian(rng.standard_normal(grid.shape, np.float32), (0, 0.5, 0.7))
     exhaled = np.maximum(exhaled + noise_hu / noise.std() * noise, -1024).astype(np.int16)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from LungTextureQuantLib import LungTextureQuantError
-from LungTextureQuantLib.io.whole_folder import check_destination, saving
+from LungTextureQuantLib.io.atomic import atomic_folder, check_destination
 
 from ..nodes.dicom_headers import dicomFiles, firstFrame
 from ..scene.case import Case
@@ -38,7 +38,7 @@ def exportResults(folder: Path, case: Case, out: str | os.PathLike[str], formats
                 raise LungTextureQuantError(reason)
             arguments["dicom_files"] = dicomFiles(case.scan)
         files = Path((yield Task("export", arguments)))
-    with saving(out, lambda _: set(), overwrite=False) as fresh:
+    with atomic_folder(out, lambda _: set(), overwrite=False) as fresh:
         for file in sorted(files.iterdir()):
             shutil.copyfile(file, fresh / file.name)
             yield "Exporting"

@@ -17,9 +17,9 @@ def add_to(commands: Commands) -> None:
 
 
 def reproduce_emphysema(database: str, out: str, overwrite: bool) -> None:
+    from ...io.atomic import atomic_folder, check_destination
     from ...io.emphysema_database import read_database
     from ...io.manifest import write_manifest
-    from ...io.whole_folder import check_destination, saving
     from ...report.reproduction_page import reproduction_page
     from ...training import reproduction
 
@@ -29,7 +29,7 @@ def reproduce_emphysema(database: str, out: str, overwrite: bool) -> None:
     check_destination(out, own_files, overwrite)
     with progress_display() as callback:
         numbers, examples = reproduction.reproduce_emphysema(read_database(database), Progress(callback))
-    with saving(out, own_files, overwrite, NUMBERS_FILE) as folder:
+    with atomic_folder(out, own_files, overwrite, NUMBERS_FILE) as folder:
         (folder / "report.html").write_text(reproduction_page(numbers, examples), encoding="utf-8")
         write_manifest(folder / NUMBERS_FILE, numbers)
     for name, accuracy in numbers["patch_accuracy"].items():

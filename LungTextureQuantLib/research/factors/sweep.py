@@ -12,7 +12,7 @@ from ...cohort.finished_batch import FinishedCase
 from ...core.errors import LungTextureQuantError
 from ...core.fingerprint import fingerprint
 from ...core.progress import Progress
-from ...io.whole_folder import whole_file
+from ...io.atomic import atomic_file
 from ...models.factor_analysis import HistogramFactors
 from ...models.factor_scores import GROUP, factor_classes
 from ...models.model_file import ModelFile, grouped
@@ -81,7 +81,7 @@ def tally_cases(
                 found.append(np.load(kept))
             else:
                 found.append(_tally(model.apply(channels(model.with_jacobian)).arrays()))
-                with whole_file(kept) as path, path.open("wb") as file:
+                with atomic_file(kept) as path, path.open("wb") as file:
                     np.save(file, found[-1])
     return [Tallies(*np.stack(found[index :: len(models)], axis=1)) for index in range(len(models))]
 

@@ -5,13 +5,13 @@ from dataclasses import asdict
 import numpy as np
 
 from ...anatomy.calibration import calibrate
-from ...anatomy.given_lungs import given_lungs, misplaced_share
+from ...anatomy.coarse_scan import coarsen_scan, filter_spacing
 from ...anatomy.lungs import Lungs, segment_airways, segment_lungs
 from ...anatomy.mask_labels import LOBES
 from ...anatomy.mask_plausibility import spacing_concerns
 from ...anatomy.regions import ZONES, Regions, zone_map
 from ...anatomy.sides import LEFT, RIGHT
-from ...anatomy.survey import filter_spacing, survey_scan
+from ...anatomy.user_mask import interpret_user_mask, misplaced_share
 from ...core.checks import implausible, judge_concerns
 from ...core.outputs import LabelClass, Map, Measure, Outputs
 from ...core.palette import CYAN, FOREST, INDIGO, OLIVE, ORANGE, PURPLE, ROSE, SAND, SKY_BLUE, TEAL, WINE, YELLOW
@@ -57,25 +57,25 @@ def run(context: Context, progress: Progress) -> Outputs:
 def _anatomy(subject: Subject, role: str, progress: Progress) -> Outputs:
     scan, outputs = subject.scans[role], Outputs()
     outputs.findings += judge_concerns([*spacing_concerns(scan), *scan.concerns], role, subject.accept)
-    survey = survey_scan(scan)
+    coarse = coarsen_scan(scan)
     progress(0.25)
-    airways = segment_airways(scan, survey)
+    airways = segment_airways(scan, coarse)
     progress(0.4)
     lobes = np.zeros(airways.shape, np.uint8)
     if role not in subject.masks:
-        lungs = segment_lungs(scan, survey, airways)
+        lungs = segment_lungs(scan, coarse, airways)
     else:
-        sides, lobes = given_lungs(subject.masks[role], scan, survey, subject.mask_labels, f"the {role} mask")
+        sides, lobes = interpret_user_mask(subject.masks[role], scan, coarse, subject.mask_labels, f"the {role} mask")
         lungs = Lungs(sides, is_given=True)
-        if (share := misplaced_share(survey, sides)) > MAX_MISPLACED_SHARE:
+        if (share := misplaced_share(coarse, sides)) > MAX_MISPLACED_SHARE:
             problem = f"About {share:.0%} of the {role} mask lies off the lungs, so it seems shifted or mirrored."
             outputs.findings.append(implausible("mask-position", subject.accept, problem, "Give this scan's own mask"))
     progress(0.8)
-    calibration = calibrate(scan, survey, lungs.sides)
+    calibration = calibrate(scan, coarse, lungs.sides)
     outputs.facts[named_for(role, "calibration")] = asdict(calibration)
     is_one_side = not all((lungs.sides == side).any() for side in (RIGHT, LEFT))
     has_named_parts = role in subject.masks and (is_one_side or 0 < len(np.unique(lobes[:, ::2, ::2])) - 1 < len(LOBES))
-    concerns = anatomy_concerns(scan, survey, lungs, airways, calibration, has_named_parts)
+    concerns = anatomy_concerns(scan, coarse, lungs, airways, calibration, has_named_parts)
     outputs.findings += judge_concerns(concerns, role, subject.accept)
     zones = zone_map(lungs.sides, filter_spacing(scan))
     arrays = {"lungs": lungs.sides, "regions": zones}

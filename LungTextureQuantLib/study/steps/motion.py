@@ -11,7 +11,7 @@ from ...motion.registration import MaskedScan, register
 from ..measures import by_region
 from ..pair_checks import check_motion
 from ..registering import MECHANICS_TITLES, failure, masked, registration_outputs
-from ..step import Context, Step, Withheld
+from ..step import Context, Step, StepFailed
 from ..subject import named_for
 
 
@@ -19,7 +19,7 @@ def run(context: Context, progress: Progress) -> Outputs:
     fixed, moving = (masked_scan(context, role) for role in (INSPIRATION, EXPIRATION))
     found = register(fixed, moving, progress.part(0, 0.8))
     if problem := failure(found.quality):
-        raise Withheld(f"{problem} Gas trapping and mechanics are withheld.")
+        raise StepFailed(f"{problem} Gas trapping and mechanics are withheld.")
     outputs = registration_outputs(found, fixed, moving, context.box, "registered_expiration")
     covered, jacobian = outputs.maps["covered"].volume.array[context.box] > 0, found.mechanics.jacobian.array
     regions = context.regions.within(covered).resampled(found.displacement.geometry)

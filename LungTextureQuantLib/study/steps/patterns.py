@@ -10,7 +10,7 @@ from ...models.model_file import ModelFile
 from ...models.patterns import KIND, METHOD, PatternModel
 from ..factor_outputs import factor_outputs
 from ..measures import class_shares
-from ..step import Context, Step, Withheld
+from ..step import Context, Step, StepFailed
 
 MAX_FOREIGN_SHARE = 0.1
 
@@ -41,7 +41,7 @@ def channels_of(context: Context, with_jacobian: bool) -> LungChannels:
         lung = lung & (counted | ~context.lung)
     channels = lung_channels(context.hu, (calibration.air_hu, calibration.blood_hu), lung, counted, jacobian)
     if channels.window_shares().array.max() < MIN_LUNG_SHARE:
-        raise Withheld("The lung is nowhere thick enough for the patterns' window of 20 mm.")
+        raise StepFailed("The lung is nowhere thick enough for the patterns' window of 20 mm.")
     return channels
 
 

@@ -11,7 +11,7 @@ from ...models.model_file import ModelFile
 from ...models.phenotypes import FEWEST_POINTS, KIND, METHOD, SCORE_UNIT, PhenotypeModel, is_paired, usable_rows
 from ...models.score_maps import score_maps
 from ..measures import by_region
-from ..step import Context, Step, Withheld
+from ..step import Context, Step, StepFailed
 from .multiscale import PITCH, RADII, radii_of, sampled_features, sampled_lungs
 
 UNLIKE_FROM_SD = 5.0
@@ -22,7 +22,7 @@ def run(context: Context, progress: Progress) -> Outputs:
     model = PhenotypeModel.from_file(file)
     rows, points = usable_rows(_features(context, model, progress.part(0, 0.9)), model.columns)
     if len(rows) < FEWEST_POINTS:
-        raise Withheld(f"The lungs hold {len(rows)} of the phenotype model's points, which is too few for a result.")
+        raise StepFailed(f"The lungs hold {len(rows)} of the phenotype model's points, which is too few for a result.")
     scores, profile = model.components.scores(rows), model.components.profile(rows)
     lungs = context.hu.with_array(sampled_lungs(context, is_paired(model.columns)))
     outputs = Outputs(maps=score_maps(lungs, points, scores, model.sampling))

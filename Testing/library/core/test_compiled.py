@@ -11,10 +11,10 @@ import pytest
 from LungTextureQuantLib.core import compiled
 
 PROGRAM = """
-from LungTextureQuantLib.core.compiled import telling_of_compiling
+from LungTextureQuantLib.core.compiled import report_compilation
 from LungTextureQuantLib.core.small import twice
 
-with telling_of_compiling(lambda done, message: print(message)) as progress:
+with report_compilation(lambda done, message: print(message)) as progress:
     progress(0, "Doubling")
     print(twice(21))
     progress(1, "Done")

@@ -13,7 +13,7 @@ from LungTextureQuantLib.io.export import export_results
 from LungTextureQuantLib.io.scans import load_scan
 from LungTextureQuantLib.models.model_file import ModelFile
 from LungTextureQuantLib.study.phantom import DENSE_CENTRE, EMPHYSEMA_CENTRE, TRAPPING_CENTRE
-from LungTextureQuantLib.study.step import Context, Withheld
+from LungTextureQuantLib.study.step import Context, StepFailed
 from LungTextureQuantLib.study.steps import STEPS, patterns
 from LungTextureQuantLib.study.subject import Subject
 from Testing.support.cohorts import write_slice
@@ -67,14 +67,14 @@ def test_lung_unlike_the_training_is_told_and_a_sliver_is_withheld(phantom, phan
     assert codes_of(step_after(phantom_results, phantom, level_model(seen_hu=(-1000, -900)))) == {"patterns-foreign"}
     lungs = phantom_results.maps["lungs"]
     sliver = lungs.volume.with_array(lungs.volume.array * (np.abs(points_of(lungs.volume)[..., 2]) < 3))
-    with pytest.raises(Withheld, match="nowhere thick enough"):
+    with pytest.raises(StepFailed, match="nowhere thick enough"):
         step_after(phantom_results, phantom, level_model(), lungs=replace(lungs, volume=sliver))
 
 
 @pytest.mark.slow
 def test_only_a_model_with_the_jacobian_rests_on_the_registration(phantom, tmp_path, monkeypatch):
     def fail(context, progress):
-        raise Withheld("The registration failed.")
+        raise StepFailed("The registration failed.")
 
     monkeypatch.setitem(STEPS, "motion", replace(STEPS["motion"], run=fail))
     pair, models = (phantom.inspiration, phantom.expiration), saved(level_model((0.65, 1.0), 2), tmp_path)

@@ -73,7 +73,7 @@ def test_a_model_for_other_scans_is_refused_before_any_step(phantom, tmp_path, c
 
 def test_a_failed_registration_withholds_what_rests_on_it(phantom, tmp_path, monkeypatch):
     def fail(*_):
-        raise motion.Withheld("It failed.")
+        raise motion.StepFailed("It failed.")
 
     monkeypatch.setattr(motion, "register", fail)
     models = model_of("expiration_mean_10mm", tmp_path)

@@ -8,7 +8,7 @@ from LungTextureQuantLib.core.outputs import Outputs
 from LungTextureQuantLib.core.scan import Acquisition, Identity
 from LungTextureQuantLib.io.scans import WithHeader, load_scan
 from LungTextureQuantLib.study.phantom import make_phantom
-from LungTextureQuantLib.study.step import Withheld
+from LungTextureQuantLib.study.step import StepFailed
 from LungTextureQuantLib.study.step_cache import StepCache
 from LungTextureQuantLib.study.steps import STEPS
 
@@ -73,7 +73,7 @@ def test_a_reused_step_does_not_slip_past_the_pair_checks(small, tmp_path):
 
 def test_a_reused_report_never_hides_a_withheld_step(small, monkeypatch, tmp_path):
     def withhold(context, progress):
-        raise Withheld("It went wrong.")
+        raise StepFailed("It went wrong.")
 
     def list_findings(context, progress):
         return Outputs(pages={"report": str(context.results.findings)})

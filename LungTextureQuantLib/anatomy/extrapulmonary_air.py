@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import ndimage
 
-from ..core.filters import closed, dilated, distance_to, eroded, gaussian
+from ..core.filters import binary_closing, binary_dilation, binary_erosion, distance_to, gaussian
 from ..core.geometry import Box, widened
 from .body import AIR_BELOW_HU
+from .coarse_scan import FAR_APART_MM
 from .components import parts_by_size, touching
-from .survey import FAR_APART_MM
 
 PURE_AIR_BELOW_HU = -925.0
 SHELL_MM = (4.5, 7.5)
@@ -24,12 +24,12 @@ def gut_gas(hu: np.ndarray, air: np.ndarray, spacing_mm: np.ndarray, below_slice
     A bulla is pure air too, but has lung on much of its wall.
     """
     gas = np.zeros_like(air)
-    for box, core in _pockets(eroded(air & (hu < -750), spacing_mm, 2.0), spacing_mm, 2.0):
+    for box, core in _pockets(binary_erosion(air & (hu < -750), spacing_mm, 2.0), spacing_mm, 2.0):
         if np.median(hu[box][core]) < PURE_AIR_BELOW_HU:
             distance = distance_to(core, spacing_mm, SHELL_MM[1] + 1)
             is_walled = np.mean(hu[box][(distance > SHELL_MM[0]) & (distance < SHELL_MM[1])] > AIR_BELOW_HU) > 0.75
             is_low = box[0].start + np.flatnonzero(core.any(axis=(1, 2)))[-1] < below_slice
-            if is_walled and (is_low or np.mean(hu[box][closed(core, spacing_mm, 6.0)] > -800) < 0.005):
+            if is_walled and (is_low or np.mean(hu[box][binary_closing(core, spacing_mm, 6.0)] > -800) < 0.005):
                 gas[box] |= distance < SHELL_MM[0] + 1
     return gas & air
 
@@ -41,7 +41,9 @@ def pleural_air(hu: np.ndarray, air: np.ndarray, spacing_mm: np.ndarray, air_hu:
     """
     pure = air & (gaussian(hu, 1.0 / spacing_mm) < air_hu + 40)
     found, in_plane = np.zeros_like(air), spacing_mm[0] == FAR_APART_MM
-    for box, core in _pockets(eroded(pure, spacing_mm, 1.5), spacing_mm, 2.0 if in_plane else MIN_PNEUMOTHORAX_ML / 3):
+    for box, core in _pockets(
+        binary_erosion(pure, spacing_mm, 1.5), spacing_mm, 2.0 if in_plane else MIN_PNEUMOTHORAX_ML / 3
+    ):
         half_thickness = float(distance_to(~core, spacing_mm, 40.0).max()) + 3
         distance = distance_to(core, spacing_mm, 20.0)
         size = np.count_nonzero(distance < 3.5) * (spacing_mm[1:] if in_plane else spacing_mm).prod()
@@ -49,13 +51,13 @@ def pleural_air(hu: np.ndarray, air: np.ndarray, spacing_mm: np.ndarray, air_hu:
         is_sheet = size > max(
             MIN_PNEUMOTHORAX_MM2 if in_plane else 1000 * MIN_PNEUMOTHORAX_ML, (3 if in_plane else 5) * ball
         )
-        is_empty = np.mean(hu[box][closed(core, spacing_mm, 6.0)] > -850) < 0.005
+        is_empty = np.mean(hu[box][binary_closing(core, spacing_mm, 6.0)] > -850) < 0.005
         shell = hu[box][(distance > 7) & (distance < 10)]
         is_beside_wall = np.mean(shell > AIR_BELOW_HU) > 0.3
         is_beside_denser = np.sum(shell < air_hu + 85) <= np.sum(shell <= AIR_BELOW_HU) / 2
         if is_sheet and is_empty and is_beside_wall and is_beside_denser:
             wings = touching(air[box] & (hu[box] < air_hu + 55) & (distance < 19), core)
-            found[box] |= dilated(wings, spacing_mm, 2.6)
+            found[box] |= binary_dilation(wings, spacing_mm, 2.6)
     return found & air
 
 

@@ -19,7 +19,7 @@ FAR_APART_MM = 1e4
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class CoarseScan:
     """The scan in blocks of about 1.5 mm.
 
     Attributes:
@@ -65,7 +65,7 @@ def filter_spacing(scan: Scan) -> np.ndarray:
     return spacing if scan.is_contiguous else np.array([FAR_APART_MM, *spacing[1:]])
 
 
-def survey_scan(scan: Scan) -> Survey:
+def coarsen_scan(scan: Scan) -> CoarseScan:
     unscanned_pixels = unscanned(scan.hu.array)
     scale = child_scale(scan.hu.array, unscanned_pixels, scan.hu.geometry.spacing_mm[1:])
     spacing = filter_spacing(scan) / (scale if scan.is_contiguous else np.array([1, scale, scale]))
@@ -78,4 +78,4 @@ def survey_scan(scan: Scan) -> Survey:
         raise no_lungs(scan)
     midline = float(centre_of(body)[2])
     trachea = find_trachea(hu, body, spacing, midline, in_plane=not scan.is_contiguous)
-    return Survey(hu, factors, spacing, outside_field, unscanned_pixels, body, trachea, midline, scale)
+    return CoarseScan(hu, factors, spacing, outside_field, unscanned_pixels, body, trachea, midline, scale)

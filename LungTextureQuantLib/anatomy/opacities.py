@@ -2,10 +2,19 @@
 
 import numpy as np
 
-from ..core.filters import block_mean, block_repeat, closed, dilated, distance_to, eroded, gaussian, opened
+from ..core.filters import (
+    binary_closing,
+    binary_dilation,
+    binary_erosion,
+    binary_opening,
+    block_mean,
+    block_repeat,
+    distance_to,
+    gaussian,
+)
 from ..core.geometry import bounding_box
 from .body import AIR_BELOW_HU
-from .components import holes_filled, touching
+from .components import fill_holes, touching
 from .sides import LEFT, RIGHT
 
 CLOSING_MM = 7.0
@@ -19,14 +28,14 @@ GROUND_GLASS_BELOW_HU = -250.0
 BONE_FROM_HU = 180.0
 
 
-def with_ground_glass(hu: np.ndarray, aerated: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
+def include_ground_glass(hu: np.ndarray, aerated: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
     """Add hazy lung. The blurred edge of any lung has the same density, but is too thin to hold a disc."""
     hazy = (hu < GROUND_GLASS_BELOW_HU) & (hu >= AIR_BELOW_HU)
-    cores = eroded(hazy, (np.inf, *spacing_mm[1:]), 2.0)
-    return touching(aerated | (hazy & dilated(cores, spacing_mm, 4.0)), aerated)
+    cores = binary_erosion(hazy, (np.inf, *spacing_mm[1:]), 2.0)
+    return touching(aerated | (hazy & binary_dilation(cores, spacing_mm, 4.0)), aerated)
 
 
-def with_dense_parts(hu: np.ndarray, sides: np.ndarray, spacing_mm: np.ndarray, midline: float) -> np.ndarray:
+def include_opacities(hu: np.ndarray, sides: np.ndarray, spacing_mm: np.ndarray, midline: float) -> np.ndarray:
     """Add vessels, nodules and subpleural opacities, one side at a time so that the mediastinum stays out.
 
     A dent under the ribs gets a lid, and whatever the lung then encloses is lung. A mass that reaches from the
@@ -42,7 +51,7 @@ def with_dense_parts(hu: np.ndarray, sides: np.ndarray, spacing_mm: np.ndarray, 
             bone = (hu[box] > BONE_FROM_HU) & ~lung
             if (lids := _costal_lids(lung, bone, spacing_mm, centre - (box[1].start, box[2].start))).any():
                 lung = _closed(lung | (lids & ~bone), spacing_mm, 3.0)
-            filled[box][holes_filled(lung) & (filled[box] == 0)] = side
+            filled[box][fill_holes(lung) & (filled[box] == 0)] = side
     return filled
 
 
@@ -50,7 +59,7 @@ def _closed(mask: np.ndarray, spacing_mm: np.ndarray, radius_mm: float) -> np.nd
     """Close with empty space all round, so that nothing sticks to the array's edge."""
     margins = (radius_mm / spacing_mm).astype(int) + 1
     inner = tuple(slice(margin, -margin) for margin in margins)
-    return closed(np.pad(mask, np.column_stack([margins, margins])), spacing_mm, radius_mm)[inner]
+    return binary_closing(np.pad(mask, np.column_stack([margins, margins])), spacing_mm, radius_mm)[inner]
 
 
 def _costal_lids(lung: np.ndarray, bone: np.ndarray, spacing_mm: np.ndarray, chest_centre: np.ndarray) -> np.ndarray:
@@ -69,5 +78,7 @@ def _costal_lids(lung: np.ndarray, bone: np.ndarray, spacing_mm: np.ndarray, che
     facing = (along > 0.5 * from_centre * np.linalg.norm(inwards, axis=0)) & (from_centre > MEDIASTINUM_MM)
     depth = distance_to(~hull, spacing, LID_MM + 1)[unpadded]
     dents = hull[unpadded] & ~coarse & facing
-    deep = opened(dents & ~dilated(block_mean(bone, factors) > 0.1, spacing, 4.0), spacing, 3.0) & (depth > 7)
-    return block_repeat(dents & (depth <= LID_MM) & dilated(deep, spacing, 15.0), factors, lung.shape)
+    deep = binary_opening(dents & ~binary_dilation(block_mean(bone, factors) > 0.1, spacing, 4.0), spacing, 3.0) & (
+        depth > 7
+    )
+    return block_repeat(dents & (depth <= LID_MM) & binary_dilation(deep, spacing, 15.0), factors, lung.shape)

@@ -21,7 +21,7 @@ class CannotSave(LungTextureQuantError):
 
 
 def check_destination(folder: str | os.PathLike[str], own_files: OwnFiles, overwrite: bool) -> Path:
-    """Clear up after killed runs, and then raise what ``saving`` would raise about this folder."""
+    """Clear up after killed runs, and then raise what ``atomic_folder`` would raise about this folder."""
     target = Path(folder).resolve()
     try:
         for stage in clear_dead_stages(target):
@@ -58,7 +58,9 @@ def check_replaceable(folder: str | os.PathLike[str], own_files: OwnFiles, overw
 
 
 @contextmanager
-def saving(folder: str | os.PathLike[str], own_files: OwnFiles, overwrite: bool, manifest: str = "") -> Iterator[Path]:
+def atomic_folder(
+    folder: str | os.PathLike[str], own_files: OwnFiles, overwrite: bool, manifest: str = ""
+) -> Iterator[Path]:
     """Yield a folder to fill, which then appears under the given name.
 
     Of the files that it replaces, those that their ``manifest`` does not vouch for are kept beside it.
@@ -82,7 +84,7 @@ def flush_to_disk(path: Path) -> None:
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[Path]:
+def atomic_file(path: Path) -> Iterator[Path]:
     """Yield a hidden name to write to. That file then takes the given one's place."""
     partial = path.with_name(f".{path.name}.partial")
     try:
