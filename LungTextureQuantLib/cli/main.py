@@ -11,6 +11,7 @@ from ..core.errors import LungTextureQuantError
 from ..core.notices import collect_notices
 from ..core.version import VERSION
 from .commands import COMMANDS
+from .wording import FLAGS
 
 DONE, BAD_INPUT, INTERRUPTED = 0, 2, 130
 STOP_SIGNALS = [signal.Signals[name] for name in ("SIGTERM", "SIGHUP") if name in signal.Signals.__members__]
@@ -37,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with _stop_cleanly(), _print_notices():
             return options.pop("run")(**options) or DONE
     except LungTextureQuantError as error:
-        _tell(f"lungtexturequant: error: {error}")
+        _tell(f"lungtexturequant: error: {error.word(FLAGS)}")
         return BAD_INPUT
     except KeyboardInterrupt:
         _tell("lungtexturequant: cancelled")

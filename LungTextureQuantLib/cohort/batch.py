@@ -270,6 +270,6 @@ class _Run:
         shutil.rmtree(fresh, ignore_errors=True)
 
     def _fail(self, case: Case, cause: str, private: str = "") -> None:
-        self.failures[case.name] = LungTextureQuantError(cause, private)
+        self.failures[case.name] = LungTextureQuantError(cause, private=private)
         with suppress(LungTextureQuantError):  # a folder with the user's own files stays where it is
             self._folder.set_aside(case.name)

@@ -1,22 +1,61 @@
 """The one error that users are meant to see."""
 
+from typing import Any, Self
+
+from .remedies import Accept, Part, Wording, decode_part, encode_part
+
 
 class LungTextureQuantError(Exception):
     """The work cannot be done. The message names the cause and the way out.
 
+    ``str`` words it for a Python caller. Another front end calls ``word`` with its own ``Wording``.
+
     Args:
-        message: May be written to a file, so it holds no UID, description, name, id or date from a header.
-        private: What does hold those, such as a list of series. ``str`` puts it on lines below the message, for the
-            screen. An error that wraps another takes over its ``message`` and ``private`` apart.
+        parts: Text and the typed parts of ``core.remedies``, in reading order. They may be written to a file, so they
+            hold no UID, description, name, id or date from a header.
+        private: What does hold those, such as a list of series. It goes on lines below the message, for the screen.
+            An error that wraps another takes over its ``parts`` and ``private`` apart.
+
+    Example:
+        >>> from LungTextureQuantLib.core.remedies import Keyword
+        >>> str(LungTextureQuantError("Air reads 0. Give ", Keyword("hu_offset", -1024, "expiration"), "."))
+        'Air reads 0. Give expiration_hu_offset=-1024.'
     """
 
-    def __init__(self, message: str = "", private: str = "") -> None:
-        super().__init__(message)
-        self.message = message
+    wording = Wording()
+    """That of ``str``. A Python interface with other keywords than the library's sets its own."""
+
+    def __init__(self, *parts: Part, private: str = "") -> None:
+        super().__init__(*parts)
+        self.parts = parts
         self.private = private
 
     def __str__(self) -> str:
-        return f"{self.message}\n{self.private}" if self.private else self.message
+        return self.word(self.wording)
+
+    @property
+    def message(self) -> str:
+        """As ``str``, without the private detail."""
+        return self.wording.word(self.parts)
+
+    @property
+    def check_to_accept(self) -> str | None:
+        """The plausibility check that stopped the work, if overruling one is the way out."""
+        return next((part.check for part in self.parts if isinstance(part, Accept)), None)
+
+    def word(self, wording: Wording) -> str:
+        """For the screen, and so with the private detail."""
+        message = wording.word(self.parts)
+        return f"{message}\n{self.private}" if self.private else message
+
+    def to_json(self) -> dict[str, Any]:
+        """For another process. It holds the private detail, so it is not for a file."""
+        return {"parts": list(map(encode_part, self.parts)), "private": self.private}
+
+    @classmethod
+    def from_json(cls, encoded: dict[str, Any]) -> Self:
+        """The error that ``to_json`` was called on."""
+        return cls(*map(decode_part, encoded["parts"]), private=encoded["private"])
 
 
 class Cancelled(LungTextureQuantError):

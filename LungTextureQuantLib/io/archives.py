@@ -31,7 +31,7 @@ def unpack_if_zipped(path: Path, progress: Progress = SILENT) -> Iterator[Path]:
             yield Path(folder)
         except LungTextureQuantError as error:
             unpacked = re.compile(re.escape(folder) + r"([/\\]\d+)?")
-            error.message = unpacked.sub(lambda _: str(path), error.message)
+            error.parts = tuple(unpacked.sub(lambda _: str(path), p) if isinstance(p, str) else p for p in error.parts)
             error.private = unpacked.sub(lambda _: str(path), error.private)
             raise
 
