@@ -10,7 +10,7 @@ import numpy as np
 
 from LungTextureQuantLib.features.patches import patch_features
 from LungTextureQuantLib.models import subtypes
-from LungTextureQuantLib.models.model_file import BUNDLED, ModelFile, grouped
+from LungTextureQuantLib.models.model_file import BUNDLED, FEATURE_NAMES, ModelFile, grouped
 from LungTextureQuantLib.models.network import fit_network, network_probabilities
 
 from .patches import NORMAL, PARASEPTAL, PATTERNS, USUAL_PIXEL_MM, at_pleura, read_patches, varied_features
@@ -36,7 +36,7 @@ def training_set(patches: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, n
     """Features, their labels, and the patch each came from. Normal patches count double, as most lung is normal."""
     rng, normal = np.random.default_rng(SEED), np.flatnonzero(labels == NORMAL)
     chosen = np.concatenate([np.arange(len(labels)), normal])
-    parts = [(patch_features(patches[chosen], USUAL_PIXEL_MM), labels[chosen], chosen)] * PLAIN_COPIES
+    parts = [(patch_features(patches[chosen], USUAL_PIXEL_MM).values, labels[chosen], chosen)] * PLAIN_COPIES
     for _ in range(VARIATIONS):
         parts.append((varied_features(patches[chosen], labels[chosen], rng), labels[chosen], chosen))
         for lining, backgrounds, count, label in AT_PLEURA:
@@ -54,7 +54,7 @@ def cross_validate(
     for label in np.unique(labels):
         count = np.count_nonzero(labels == label)
         folds[labels == label] = np.arange(count) * FOLDS // count
-    predicted, plain = np.zeros_like(labels), patch_features(patches, USUAL_PIXEL_MM)
+    predicted, plain = np.zeros_like(labels), patch_features(patches, USUAL_PIXEL_MM).values
     for fold in range(FOLDS):
         train = folds[sources] != fold
         network = fit_network(features[train], targets[train], seed=SEED)
@@ -76,6 +76,7 @@ def main() -> None:
         print(f"normal or emphysema: {np.mean((predicted == NORMAL) == (labels == NORMAL)):.1%}")
         return
     arrays = grouped("network", fit_network(features, targets, seed=SEED)) | {"outputs": np.array(PATTERNS)}
+    arrays[FEATURE_NAMES] = np.array(patch_features(patches[:1], USUAL_PIXEL_MM).names)
     model = ModelFile("subtypes", subtypes.METHOD, "Bundled subtypes", PROVENANCE, subtypes.CLASSES, arrays)
     model.save(BUNDLED / "subtypes.npz")
 

@@ -48,7 +48,7 @@ def read_patches(data: Path) -> tuple[np.ndarray, np.ndarray]:
 def varied_features(patches: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The features of one random variation of every patch."""
     varied = np.stack([_varied(patch, label, rng) for patch, label in zip(patches, labels, strict=True)])
-    return patch_features(varied, rng.uniform(0.58, 0.85), rng.integers(-1, 2, (len(patches), 2)))
+    return patch_features(varied, rng.uniform(0.58, 0.85), rng.integers(-1, 2, (len(patches), 2))).values
 
 
 def at_pleura(patches: np.ndarray, lining: str, rng: np.random.Generator) -> np.ndarray:
@@ -61,7 +61,7 @@ def at_pleura(patches: np.ndarray, lining: str, rng: np.random.Generator) -> np.
         rescanned(_with_passing_vessels(hu, rng), rng, "sharp") if lining == "rim" else rescanned(hu, rng)
         for hu in walled
     ]
-    return patch_features(np.stack(scanned), rng.uniform(0.58, 0.9))
+    return patch_features(np.stack(scanned), rng.uniform(0.58, 0.9)).values
 
 
 def _varied(hu: np.ndarray, label: int, rng: np.random.Generator) -> np.ndarray:

@@ -70,7 +70,7 @@ class Autoencoder(nn.Module):
 
 
 def _deconvolution(inputs: int, outputs: int, places: int) -> nn.Linear:
-    """It starts alike in all places of its kernel. From unrelated weights the decoder idles for a hundred steps."""
+    """It starts alike in all places of its kernel. From unrelated weights the decoder idles for 100 iterations."""
     layer = nn.Linear(inputs, places * outputs)
     layer.weight.data = nn.init.kaiming_normal_(torch.empty(outputs, inputs)).repeat(places, 1)
     nn.init.zeros_(layer.bias)

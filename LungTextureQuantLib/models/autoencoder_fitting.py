@@ -15,32 +15,34 @@ from .autoencoder import Autoencoder
 
 BATCH = 64
 LEARNING_RATE = 3e-3
-WARM_UP_STEPS = 20
+WARM_UP_ITERATIONS = 20
 CHECKPOINT_SECONDS = 15.0
 Draw = Callable[[int, np.random.Generator], np.ndarray]
 """Gives so many random regions."""
 
 
 def fit_autoencoder(
-    draw: Draw, channels: int, clusters: int, steps: int, seed: int, checkpoint: Path, progress: Progress
+    draw: Draw, channels: int, clusters: int, iterations: int, seed: int, checkpoint: Path, progress: Progress
 ) -> tuple[Autoencoder, np.ndarray]:
-    """The network, and each step's two losses. ``checkpoint`` must be a name that only this very training uses."""
+    """The network, and each iteration's two losses. ``checkpoint`` must be a name that only this very training uses."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         network = Autoencoder(channels, clusters).to("cuda" if torch.cuda.is_available() else "cpu")
     optimiser = torch.optim.Adam(network.parameters())
     losses, saved = _restore(checkpoint, network, optimiser), time.monotonic()
-    for step in range(len(losses), steps):
-        progress(step / steps)
-        rng = np.random.default_rng([seed, step])  # so no generator's state has to be kept
-        rate = LEARNING_RATE * min((step + 1) / WARM_UP_STEPS, (1 + math.cos(math.pi * step / steps)) / 2)
+    for iteration in range(len(losses), iterations):
+        progress(iteration / iterations)
+        rng = np.random.default_rng([seed, iteration])  # so no generator's state has to be kept
+        rate = LEARNING_RATE * min(
+            (iteration + 1) / WARM_UP_ITERATIONS, (1 + math.cos(math.pi * iteration / iterations)) / 2
+        )
         optimiser.param_groups[0]["lr"] = rate
         optimiser.zero_grad()
         both = network.losses(draw(BATCH, rng), rng)
         both.sum().backward()
         optimiser.step()
         losses.append(both.tolist())
-        if step == steps - 1 or time.monotonic() >= saved + CHECKPOINT_SECONDS:
+        if iteration == iterations - 1 or time.monotonic() >= saved + CHECKPOINT_SECONDS:
             _save(checkpoint, network, optimiser, losses)
             saved = time.monotonic()
     return network.eval(), np.array(losses)

@@ -12,6 +12,8 @@ from scipy.special import softmax
 CELL_VOXELS, CELLS = 4**3, (8**3, 4**3, 2**3)
 """The voxels under the first kernel, and the places of each convolution."""
 WIDTHS, HIDDEN = (24, 48, 48), 96
+OUTPUT_LAYER = len(CELLS) + 1
+"""Layers are numbered from 0: the convolutions, the hidden layer, then this one with a unit for each cluster."""
 
 
 class NetworkInput(NamedTuple):
@@ -44,6 +46,11 @@ def network_input(regions: np.ndarray) -> NetworkInput:
     return NetworkInput(values, lung, [own / np.maximum(own.sum(axis=1, keepdims=True), 1) for own in weights])
 
 
+def reorder_clusters(encoder: dict[str, np.ndarray], order: np.ndarray) -> dict[str, np.ndarray]:
+    """The encoder whose cluster ``n`` is this one's cluster ``order[n]``."""
+    return encoder | {key: encoder[key][..., order] for key in (f"weights{OUTPUT_LAYER}", f"bias{OUTPUT_LAYER}")}
+
+
 def activations(encoder: dict[str, np.ndarray], regions: np.ndarray) -> np.ndarray:
     """A row for each region, which sums to one."""
 
@@ -54,4 +61,4 @@ def activations(encoder: dict[str, np.ndarray], regions: np.ndarray) -> np.ndarr
     for number, own in enumerate(weights):
         features = np.maximum(layer(number, features.reshape(own.size, -1)), 0).reshape(*own.shape, -1)
         pooled.append((own[:, None] @ features)[:, 0])
-    return softmax(layer(len(CELLS) + 1, np.maximum(layer(len(CELLS), np.hstack(pooled)), 0)), axis=1)
+    return softmax(layer(OUTPUT_LAYER, np.maximum(layer(len(CELLS), np.hstack(pooled)), 0)), axis=1)

@@ -15,7 +15,9 @@ from ..core.outputs import LabelClass
 from ..io.staging import clear_dead_stages, open_stage
 
 FORMAT = "lungtexturequant-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+FEATURE_NAMES = "feature_names"
+"""The array that format 2 adds. A reader of format 1 would ignore it, and take the features by position."""
 DESCRIPTION = "description"
 BUNDLED = Path(__file__).parent / "bundled"
 BUNDLED_KINDS = ("subtypes", "tissue")
@@ -42,6 +44,11 @@ class ModelFile:
     def fingerprint(self) -> str:
         return fingerprint(self.kind, self.method, self.classes, self.arrays)
 
+    @property
+    def format_version(self) -> int:
+        """The oldest format that holds this model, so that every version that can apply it opens it."""
+        return 2 if FEATURE_NAMES in self.arrays else 1
+
     def summary(self) -> dict[str, Any]:
         """What results record about the model."""
         return {"name": self.name, "method": self.method, "provenance": self.provenance, "sha256": self.fingerprint}
@@ -51,7 +58,7 @@ class ModelFile:
         return {key.partition(".")[2]: array for key, array in self.arrays.items() if key.startswith(f"{prefix}.")}
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        about = {"format": FORMAT, "format_version": FORMAT_VERSION, "kind": self.kind, **self.summary()}
+        about = {"format": FORMAT, "format_version": self.format_version, "kind": self.kind, **self.summary()}
         about["classes"] = [item._asdict() for item in self.classes]
         contents: dict[str, Any] = {DESCRIPTION: np.array(json.dumps(about)), **self.arrays}
         try:

@@ -13,14 +13,16 @@ from ..core.palette import BLUE, GREEN, ORANGE, PINK, RED, YELLOW
 from ..core.progress import SILENT, Progress
 from ..core.regridding import nearest_onto
 from ..core.volume import Volume
-from ..features.texture import (
+from ..features.feature_table import FeatureTable
+from ..features.subtype_features import (
     median_parameters,
-    texture_features,
+    subtype_features,
     texture_grid,
     texture_slices,
     window_density,
 )
 from .class_maps import smoothed_probabilities
+from .feature_names import select_model_features
 from .model_file import ModelFile
 from .network import network_probabilities
 
@@ -42,9 +44,11 @@ GRADES = (
 STRIDE = 5
 LATTICE = np.s_[:, STRIDE // 2 :: STRIDE, STRIDE // 2 :: STRIDE]
 SLICE_PITCH_MM = 3.8
-"""Of thinner slices only some are classified, this far apart at most."""
+"""In thin-slice scans, only slices up to this far apart are classified."""
 SLAB = 8
 DENSE_FROM_HU = -650.0
+DENSE_RAMP_HU = 20
+"""The scale of the logistic curve by which a window turns to ``OTHER`` around ``DENSE_FROM_HU``."""
 PARASEPTAL_WITHIN_MM = 15.0
 
 
@@ -53,7 +57,7 @@ class Windows(NamedTuple):
 
     box: Box
     mask: np.ndarray
-    features: np.ndarray
+    features: FeatureTable
     depth_mm: np.ndarray
     density_hu: np.ndarray
 
@@ -93,7 +97,7 @@ def lung_windows(hu: Volume, lung: np.ndarray, progress: Progress = SILENT) -> I
             slices = texture_slices(hu, lung, pixels.cropped((box[0], *sides)))
             centres = np.argwhere(centred_in_lung[box]) * (1, STRIDE, STRIDE) + (0, STRIDE // 2, STRIDE // 2)
             depth_mm = slices.depth_mm[tuple(centres.T)]
-            features = texture_features(slices, centres)
+            features = subtype_features(slices, centres)
             yield Windows(box, centred_in_lung[box], features, depth_mm, window_density(slices, centres))
 
 
@@ -112,7 +116,7 @@ def subtype_maps(
     graded = [outputs.index(grade.key) for grade in GRADES if CENTRILOBULAR.key in keys and grade.key in extra]
     classes, grades, parameters = (np.zeros((*grid.shape, count), np.float32) for count in (len(keys), len(graded), 2))
     for windows in lung_windows(hu, lung, progress):
-        patterns = network_probabilities(model.group("network"), windows.features)
+        patterns = output_probabilities(model, windows.features)
         classes[windows.box][windows.mask] = _plausible(by_class(patterns, outputs, keys), keys, windows)
         grades[windows.box][windows.mask] = patterns[:, graded] + np.float32(1e-6)
         parameters[windows.box][windows.mask] = median_parameters(windows.features, ring)
@@ -122,6 +126,11 @@ def subtype_maps(
         Volume(smoothed_probabilities(grades, measured, sigma), grid) if graded else None,
         Volume(np.stack([masked_gaussian(parameters[..., n], measured, sigma) for n in range(2)], -1), grid),
     )
+
+
+def output_probabilities(model: ModelFile, features: FeatureTable) -> np.ndarray:
+    """Apply a model's network. The result has shape (windows, outputs), in the order of its array ``outputs``."""
+    return network_probabilities(model.group("network"), select_model_features(model, features))
 
 
 def by_class(patterns: np.ndarray, outputs: Sequence[str], keys: Sequence[str]) -> np.ndarray:
@@ -137,7 +146,7 @@ def _plausible(classes: np.ndarray, keys: list[str], windows: Windows) -> np.nda
         classes[:, keys.index(PARASEPTAL.key)] -= deep
         classes[:, keys.index(CENTRILOBULAR.key)] += deep
     if OTHER.key in keys:
-        dense = expit((windows.density_hu - DENSE_FROM_HU) / 20)
+        dense = expit((windows.density_hu - DENSE_FROM_HU) / DENSE_RAMP_HU)
         classes *= 1 - dense[:, None]
         classes[:, keys.index(OTHER.key)] += dense
     return classes

@@ -58,7 +58,7 @@ def pattern_page(model: ModelFile, coarse: ClusterSurvey, losses: np.ndarray, le
             [embedded(_losses_figure(losses))],
         ),
     ]
-    warnings = ["Over a quarter of the clusters are out of use. Train for more steps, or with fewer clusters."]
+    warnings = ["Over a quarter of the clusters are out of use. Train for more iterations, or with fewer clusters."]
     warnings *= coarse.in_use < 0.75 * len(model.classes)
     return research_page(
         f"Model: {model.name}", exhibits, left_out.items(), paragraphs=[model.provenance], warnings=warnings
@@ -92,5 +92,5 @@ def _losses_figure(losses: np.ndarray) -> Figure:
     titles = ("Squared error of the reconstruction", "Confusion of clusters (nats)")
     for chart, title, own in zip(charts, titles, losses.T, strict=True):
         chart.plot(uniform_filter1d(own, 1 + len(own) // 100))
-        chart.set(title=title, xlabel="Step", ylim=(0, None))
+        chart.set(title=title, xlabel="Iteration", ylim=(0, None))
     return figure

@@ -5,6 +5,7 @@ import numpy as np
 from ..anatomy.calibration import Calibration, calibrate
 from ..anatomy.coarse_scan import coarsen_scan
 from ..anatomy.lungs import segment_airways, segment_lungs
+from ..features.feature_table import FeatureTable
 from ..features.patches import patch_features
 from ..io.emphysema_database import SPACING_MM, EmphysemaDatabase
 from ..io.scans import load_scan
@@ -14,7 +15,7 @@ PATCH_CLASSES = (NORMAL, CENTRILOBULAR, PARASEPTAL)
 CALIBRATION_SLICES = 9
 
 
-def calibrated_features(database: EmphysemaDatabase) -> np.ndarray:
+def calibrated_features(database: EmphysemaDatabase) -> FeatureTable:
     """A row for each patch. Patches show no air, so they take the value that air has in the first few slices."""
     air = []
     for item in database.slices[:CALIBRATION_SLICES]:

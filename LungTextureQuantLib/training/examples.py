@@ -49,16 +49,21 @@ class Sample(NamedTuple):
     name: str
     features: np.ndarray
     regions: np.ndarray
+    feature_names: tuple[str, ...] = ()
 
 
 class Examples(NamedTuple):
-    """Windows, with each one's class name and the subject or region that it is from."""
+    """Windows, with each one's class name and the subject or region that it is from.
+
+    ``feature_names`` is empty where the features are histograms or curves, and no table.
+    """
 
     features: np.ndarray
     names: np.ndarray
     groups: np.ndarray
     group_kind: str
     source: str
+    feature_names: tuple[str, ...] = ()
 
     def classes(self, colours: Mapping[str, str]) -> tuple[tuple[LabelClass, ...], np.ndarray]:
         """The classes, and each window's index among them. Those named with a word of ``colours`` come first."""
@@ -89,18 +94,19 @@ class Examples(NamedTuple):
 
 def region_examples(scans: Iterable[Iterable[Sample]]) -> Examples:
     """Groups are scans or, if a class is in only one, connected regions."""
+    samples = [(number, sample) for number, of_scan in enumerate(scans) for sample in of_scan]
+    (feature_names,) = {sample.feature_names for _, sample in samples}
     rows = [
-        (row, name, f"{number}", f"{number} {name} {region}")
-        for number, samples in enumerate(scans)
-        for name, features, regions in samples
-        for row, region in zip(features, regions, strict=True)
+        (row, sample.name, f"{number}", f"{number} {sample.name} {region}")
+        for number, sample in samples
+        for row, region in zip(sample.features, sample.regions, strict=True)
     ]
     features, names, by_scan, by_region = map(np.array, zip(*rows, strict=True))
     keys = np.array([class_key(name) for name in names])
     source = f"regions that its user labelled in {len(set(by_scan))} scan(s)"
     if all(len(set(by_scan[keys == key])) > 1 for key in set(keys)):
-        return Examples(features, names, by_scan, "scan", source)
-    return Examples(features, names, by_region, "region", source)
+        return Examples(features, names, by_scan, "scan", source, feature_names)
+    return Examples(features, names, by_region, "region", source, feature_names)
 
 
 def chosen_points(name: str, regions: np.ndarray, count: int) -> np.ndarray:

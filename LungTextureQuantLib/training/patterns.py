@@ -13,7 +13,7 @@ from ..core.fingerprint import fingerprint
 from ..core.progress import SILENT, Progress, ProgressCallback
 from ..core.version import VERSION
 from ..features.pattern_regions import SIZE, decoded, median_values
-from ..models.encoder import activations
+from ..models.encoder import activations, reorder_clusters
 from ..models.model_file import ModelFile, grouped
 from ..models.patterns import CLUSTER_LIMITS, KIND, METHOD, REGIONS_AT_ONCE, pattern_classes
 from ..report.pattern_page import ClusterSurvey, pattern_page
@@ -22,7 +22,7 @@ from .pattern_cases import split_subjects, usable_cases
 from .region_store import RegionStore, sample_regions
 from .training_folder import training_folder
 
-STEPS = 2000
+ITERATIONS = 2000
 SURVEYED_PER_CLUSTER, MIN_SURVEYED = 50, 2000
 EXAMPLES = 3
 SEEN_PERCENTILES = (0.2, 99.8)
@@ -35,7 +35,7 @@ def train_on_batch(
     *,
     channels: str = "auto",
     hold_out: float | None = None,
-    steps: int = STEPS,
+    iterations: int = ITERATIONS,
     regions: int | None = None,
     seed: int = 0,
     overwrite: bool = False,
@@ -48,14 +48,14 @@ def train_on_batch(
         out: The model file. The report goes to ``OUT.html``, and work in progress to the hidden ``.OUT.training``.
         channels: ``intensity``, ``both`` for the Jacobian too, or ``auto`` for what most cases allow.
         hold_out: The share of subjects that the autoencoder does not see.
-        steps: Of training, each on 64 regions.
+        iterations: The length of the training. Each iteration takes a batch of 64 regions.
         regions: How many are cut from each scan.
         progress: Called with the fraction done and a message. It cancels by raising ``Cancelled``.
 
     Returns:
         The model with its page, and the reason for each case that was left out by its title.
     """
-    check_training(clusters, steps, seed)
+    check_training(clusters, iterations, seed)
     if regions is not None and regions < 1:
         raise LungTextureQuantError(f"--regions cannot take {regions}. Give at least 1.")
     Trained.check_destination(out, overwrite=overwrite)
@@ -71,20 +71,22 @@ def train_on_batch(
         unseen = left_out | dict.fromkeys(store.too_thin, "too little lung for a region of 20 mm")
         unseen |= {case.title: "held out, to validate on" for case in held}
         name = Path(out).stem
-        trained = train_patterns(store, clusters, name=name, steps=steps, seed=seed, left_out=unseen, progress=fitting)
+        trained = train_patterns(
+            store, clusters, name=name, iterations=iterations, seed=seed, left_out=unseen, progress=fitting
+        )
         Trained.check_destination(out, overwrite=overwrite)  # a file may have come there meanwhile
         trained.save(out)
     return trained, unseen
 
 
-def check_training(clusters: int, steps: int, seed: int) -> None:
+def check_training(clusters: int, iterations: int, seed: int) -> None:
     """Raise now what would stop the training later."""
     if not CLUSTER_LIMITS[0] <= clusters <= CLUSTER_LIMITS[1]:
         raise LungTextureQuantError(
             f"--clusters cannot take {clusters}. Give {CLUSTER_LIMITS[0]} to {CLUSTER_LIMITS[1]}."
         )
-    if steps < 1 or not 0 <= seed < 2**63:
-        raise LungTextureQuantError("Give at least 1 step of training, and a --seed from 0 to 2⁶³ − 1.")
+    if iterations < 1 or not 0 <= seed < 2**63:
+        raise LungTextureQuantError("Give at least 1 iteration of training, and a --seed from 0 to 2⁶³ − 1.")
     require("torch", "learn", "Training the autoencoder", "train on another computer: applying a model needs no torch")
 
 
@@ -93,30 +95,30 @@ def train_patterns(
     clusters: int,
     *,
     name: str = "Latent patterns",
-    steps: int = STEPS,
+    iterations: int = ITERATIONS,
     seed: int = 0,
     left_out: Mapping[str, str] | None = None,
     progress: Progress = SILENT,
 ) -> Trained:
     """Train on stored regions, with a checkpoint beside them. ``left_out`` is for the page alone."""
-    check_training(clusters, steps, seed)
+    check_training(clusters, iterations, seed)
     from ..models.autoencoder_fitting import fit_autoencoder
 
-    digest = fingerprint(VERSION, [file.name for file in store.files], clusters, steps, seed)
+    digest = fingerprint(VERSION, [file.name for file in store.files], clusters, iterations, seed)
     checkpoint = store.files[0].with_name(f"{digest}.checkpoint")
     network, losses = fit_autoencoder(
-        store.draw, store.channels, clusters, steps, seed, checkpoint, progress.part(0, 0.95)
+        store.draw, store.channels, clusters, iterations, seed, checkpoint, progress.part(0, 0.95)
     )
     encoder = network.encoder_arrays()
     survey, ranges = _survey(encoder, store, clusters, np.random.default_rng(seed))
     order = np.argsort(survey.medians[:, 0], kind="stable")
-    encoder |= {key: encoder[key][..., order] for key in list(encoder)[-2:]}
+    encoder = reorder_clusters(encoder, order)
     survey = ClusterSurvey(*(column[order] for column in survey))
     inputs = "intensity and Jacobian" if store.channels == 2 else "intensity alone"
     scans = f"each of {len(store.scans)} scans" if len(store.scans) > 1 else "one scan"
     provenance = (
         f"An autoencoder trained without labels on {inputs} "
-        f"in {store.per_scan} regions from {scans} ({steps} steps, seed {seed}). "
+        f"in {store.per_scan} regions from {scans} ({iterations} iterations, seed {seed}). "
         f"{survey.in_use} of its {clusters} clusters are in use."
     )
     arrays = grouped("encoder", encoder) | {"scans": np.array(store.scans), "ranges": ranges}

@@ -12,6 +12,7 @@ from sklearn.metrics import confusion_matrix
 
 from ..core.progress import Progress
 from ..features.density import share_below
+from ..features.feature_table import FeatureTable
 from ..features.igmrf import RADII
 from ..features.parameter_histograms import (
     MEANS,
@@ -25,7 +26,6 @@ from ..io.emphysema_database import PATTERNS, SPACING_MM, EmphysemaDatabase, Sli
 from ..io.scans import load_scan
 from ..models import paper_subtypes, subtypes
 from ..models.model_file import ModelFile
-from ..models.network import network_probabilities
 from ..study.analysis import analyze
 from .database_features import PATCH_CLASSES, calibrated_features
 from .subtypes import linear_predictions
@@ -99,7 +99,7 @@ def _patch_experiments(database: EmphysemaDatabase, progress: Progress) -> dict[
         "no_intensity": histograms(intensity_hu=None)[0],
         **{name: labels for name, (labels, _) in timed.items()},
         "intensity_alone": nearest(intensity_alone)[0],
-        "ours_by_subject": linear_predictions(features, database.patterns, database.subjects),
+        "ours_by_subject": linear_predictions(features.values, database.patterns, database.subjects),
         "bundled_model": _bundled_patterns(features),
     }
     return {
@@ -111,10 +111,10 @@ def _patch_experiments(database: EmphysemaDatabase, progress: Progress) -> dict[
     }
 
 
-def _bundled_patterns(features: np.ndarray) -> np.ndarray:
+def _bundled_patterns(features: FeatureTable) -> np.ndarray:
     """The database has no panlobular patches, and counts confluent emphysema as centrilobular."""
     model = ModelFile.bundled("subtypes")
-    patterns = network_probabilities(model.group("network"), features)
+    patterns = subtypes.output_probabilities(model, features)
     return subtypes.by_class(patterns, model.arrays["outputs"].tolist(), [item.key for item in PATCH_CLASSES]).argmax(
         axis=1
     )

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from ..features.feature_table import FeatureTable
 from ..features.parameter_histograms import WINDOW, patch_histograms
-from ..features.texture import look_dense
+from ..features.subtype_features import look_dense
 from ..io.emphysema_database import EmphysemaDatabase
 from ..models import paper_subtypes, subtypes
-from ..models.model_file import ModelFile, grouped
+from ..models.model_file import FEATURE_NAMES, ModelFile, grouped
 from ..models.network import fit_linear, network_probabilities
 from ..report.training_page import Validation, training_page
 from .database_features import PATCH_CLASSES, calibrated_features
@@ -21,13 +22,16 @@ COLOURS = {"healthy": subtypes.NORMAL.colour} | {item.key: item.colour for item 
 
 
 def database_examples(database: EmphysemaDatabase, method: str) -> Examples:
+    feature_names: tuple[str, ...] = ()
     if method == "ours":
-        features = calibrated_features(database)
+        table = calibrated_features(database)
+        features = table.values
+        feature_names = table.names
     else:
         features = np.array([patch_histograms(patch, paper_subtypes.SLICE_SETTINGS) for patch in database.patches])
     names = np.array([item.name for item in PATCH_CLASSES])[database.patterns]
     source = "the patches of Sørensen, Shaker and de Bruijne's emphysema database, whose terms apply to this model"
-    return Examples(features, names, database.subjects, "subject", source)
+    return Examples(features, names, database.subjects, "subject", source, feature_names)
 
 
 def subtype_examples(scans: Iterable[LabelledScan], method: str) -> Examples:
@@ -40,6 +44,7 @@ def train_subtypes(examples: Examples, method: str, name: str) -> Trained:
         predicted = linear_predictions(examples.features, labels, examples.groups)
         arrays = grouped("network", fit_linear(examples.features, labels))
         arrays["outputs"] = np.array([item.key for item in classes])
+        arrays[FEATURE_NAMES] = np.array(examples.feature_names)
     else:
         predicted = paper_subtypes.labels_leaving_groups_out(examples.features, labels, examples.groups)
         arrays = {"examples": examples.features, "labels": labels}
@@ -55,7 +60,7 @@ def train_subtypes(examples: Examples, method: str, name: str) -> Trained:
 
 def _has_dense_class(examples: Examples, labels: np.ndarray) -> bool:
     """The rule that calls dense lung "other" would overrule such a class."""
-    dense = look_dense(examples.features)
+    dense = look_dense(FeatureTable(examples.features, examples.feature_names))
     return any(dense[labels == label].mean() > 0.5 for label in np.unique(labels))
 
 
@@ -71,12 +76,12 @@ def linear_predictions(features: np.ndarray, labels: np.ndarray, groups: np.ndar
 
 def _our_windows(scan: LabelledScan) -> Iterator[Sample]:
     parts = list(subtypes.lung_windows(scan.calibrated_hu(), scan.lung))
-    features, grid = np.vstack([part.features for part in parts]), subtypes.window_grid(scan.hu.geometry)
+    features, grid = np.vstack([part.features.values for part in parts]), subtypes.window_grid(scan.hu.geometry)
     for name in scan.regions:
         numbered = scan.regions_on(name, grid)
         regions = np.concatenate([numbered[part.box][part.mask] for part in parts])
         chosen = chosen_points(name, regions, WINDOWS_PER_CLASS_AND_SCAN["ours"])
-        yield Sample(name, features[chosen], regions[chosen])
+        yield Sample(name, features[chosen], regions[chosen], parts[0].features.names)
 
 
 def _paper_windows(scan: LabelledScan) -> Iterator[Sample]:

@@ -6,7 +6,6 @@ import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
 from ..core.progress import SILENT, Progress
-from ..features.minkowski import FUNCTIONALS
 from ..features.tissue_curves import (
     CURVE_NAMES,
     THRESHOLDS_HU,
@@ -64,7 +63,8 @@ def train_tissue(forms: Forms, windowing: str, name: str, progress: Progress = S
         progress(0)
         for level, parameters in enumerate(_fit(examples.features, examples.classes(COLOURS)[1], examples.groups)):
             arrays |= grouped(tissue.classifier_name(in_plane, level), parameters)
-    examples = forms[min(forms)]
+    judged_in_plane = False not in forms
+    examples = forms[judged_in_plane]
     (classes, labels), curves = examples.classes(COLOURS), examples.features
     predicted, by_density = (
         _predictions(own, labels, examples.groups, part)
@@ -73,7 +73,7 @@ def train_tissue(forms: Forms, windowing: str, name: str, progress: Progress = S
     validation = Validation(classes, labels, predicted, examples.group_kind, by_density)
     provenance = f"Fitted on {len(labels)} windows from {examples.source}. {validation.sentence()}"
     model = ModelFile("tissue", tissue.METHOD, name, provenance, classes, arrays)
-    titles = list(CURVE_NAMES[curves.shape[-1] < FUNCTIONALS].values())
+    titles = list(CURVE_NAMES[judged_in_plane].values())
     figure = curves_figure(THRESHOLDS_HU, titles, {item: curves[labels == n, 0] for n, item in enumerate(classes)})
     return Trained(model, training_page(model, validation, figure))
 

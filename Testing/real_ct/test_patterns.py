@@ -22,7 +22,7 @@ def test_clusters_stay_in_use_and_the_darkest_lie_in_the_emphysema(tmp_path):
         ltq.analyze(shared(f"data/{name}"), steps="lungs").save(tmp_path / name)
         cases.append(FinishedCase(name, "", name, tmp_path / name, {"inspiration": shared(f"data/{name}")}))
     store = sample_regions(cases, False, tmp_path / "scratch", per_scan=800)
-    model = PatternModel(train_patterns(store, CLUSTERS, steps=200).model)
+    model = PatternModel(train_patterns(store, CLUSTERS, iterations=200).model)
     sick, normal = (model.apply(case_channels(case, with_jacobian=False)) for case in cases)
     assert np.mean((sick.histogram + normal.histogram) / 2 >= 100 / CLUSTERS / 10) >= 0.75
 

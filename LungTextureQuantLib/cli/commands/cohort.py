@@ -52,7 +52,7 @@ def _add_factors(analyses: Commands) -> None:
         "--clusters", type=_counts, metavar="N,N", help="train a model for each (default: 16,32,… as subjects allow)"
     )
     add("--channels", metavar="CHOICE", help="for that training, as in train patterns")
-    add("--steps", type=int, metavar="N", help="the length of that training, as in train patterns")
+    add("--iterations", type=int, metavar="N", help="the length of that training, as in train patterns")
     add("--factors", type=int, metavar="N", help="how many (default: by parallel analysis)")
     add("--hold-out", type=number, metavar="SHARE", help="of the subjects, to test on (default: a quarter)")
 

@@ -34,7 +34,7 @@ def _add_patterns(kinds: Commands) -> None:
         metavar="SHARE",
         help="of the subjects, not to be seen; by default some of a large batch",
     )
-    add("--steps", type=int, metavar="N", help="the length of the training, in batches of regions")
+    add("--iterations", type=int, metavar="N", help="the length of the training, in batches of regions")
     add("--regions", type=int, metavar="N", help="how many to cut from each scan")
     add("--seed", type=int, metavar="N", help="of the held-out subjects, the regions and the training")
 

@@ -13,7 +13,7 @@ from ...models.model_file import ModelFile
 from ...models.patterns import PatternModel
 from ...training.examples import Trained
 from ...training.pattern_cases import usable_cases
-from ...training.patterns import STEPS, check_training, train_patterns
+from ...training.patterns import ITERATIONS, check_training, train_patterns
 from ...training.region_store import sample_regions
 from ...training.training_folder import training_folder
 from ..clinical import read_clinical
@@ -42,7 +42,7 @@ def analyze_factors(
     models: Sequence[str | os.PathLike[str]] = (),
     clusters: Sequence[int] = (),
     channels: str = "auto",
-    steps: int | None = None,
+    iterations: int | None = None,
     factors: int | None = None,
     hold_out: float | None = None,
     seed: int = 0,
@@ -63,7 +63,7 @@ def analyze_factors(
         positives: The value that counts as positive in each two-valued outcome, where that is unclear.
         models: Pattern models to choose among; by default, the one that the batch was run with.
         clusters: Train a model for each of these. Without any model: 16, 32 … 112, up to the training subjects' number.
-        channels, steps: For that training, as for ``train_on_batch``. With pairs, ``auto`` also tries one model
+        channels, iterations: For that training, as for ``train_on_batch``. With pairs, ``auto`` also tries one model
             on intensity alone.
         factors: Their number, in place of parallel analysis.
         hold_out: The share of subjects to test on; by default a quarter, or those whom the models have not seen.
@@ -78,7 +78,9 @@ def analyze_factors(
     folder, whole = ResearchFolder(out, "factors", overwrite), Progress(progress)
     folder.check()
     finished = read_batch(batch)
-    given = _given_models(finished, models, asks_training=bool(clusters) or channels != "auto" or steps is not None)
+    given = _given_models(
+        finished, models, asks_training=bool(clusters) or channels != "auto" or iterations is not None
+    )
     if not outcomes and len(given or set(clusters)) > 1:
         raise LungTextureQuantError("An outcome chooses among models. Give --outcome, or one model or --clusters N.")
     if given:
@@ -96,7 +98,7 @@ def analyze_factors(
     with training_folder(Path(out).resolve()) as scratch:
         trained = []
         if not given:
-            subjects, length = len(set(table.subjects[~is_held_out])), STEPS if steps is None else steps
+            subjects, length = len(set(table.subjects[~is_held_out])), ITERATIONS if iterations is None else iterations
             plans = _plans(clusters, subjects, bool(outcomes), usable.with_jacobian, channels)
             trained = _train(
                 list(compress(table.cases, ~is_held_out)), plans, length, seed, scratch, whole.part(0, 0.6)
@@ -118,7 +120,9 @@ def _given_models(
     batch: FinishedBatch, paths: Sequence[str | os.PathLike[str]], asks_training: bool
 ) -> list[PatternModel]:
     if asks_training and paths:
-        raise LungTextureQuantError("Give either --model, or --clusters, --channels and --steps, which train anew.")
+        raise LungTextureQuantError(
+            "Give either --model, or --clusters, --channels and --iterations, which train anew."
+        )
     files = [ModelFile.load(path) for path in paths]
     if not files and not asks_training and (own := batch.pattern_model()):
         files = [own]
@@ -138,16 +142,21 @@ def _plans(
 
 
 def _train(
-    cases: list[FinishedCase], plans: list[tuple[int, bool]], steps: int, seed: int, scratch: Path, progress: Progress
+    cases: list[FinishedCase],
+    plans: list[tuple[int, bool]],
+    iterations: int,
+    seed: int,
+    scratch: Path,
+    progress: Progress,
 ) -> list[Trained]:
     """Regions are cut once for each set of channels."""
     for count, _ in plans:
-        check_training(count, steps, seed)
+        check_training(count, iterations, seed)
     trained = []
     for index, (count, with_jacobian) in enumerate(plans):
         part = progress.part(
             index / len(plans), (index + 1) / len(plans), f"Training model {index + 1} of {len(plans)}"
         )
         store = sample_regions(cases, with_jacobian, scratch, seed=seed, progress=part.part(0, 0.2))
-        trained.append(train_patterns(store, count, steps=steps, seed=seed, progress=part.part(0.2, 1)))
+        trained.append(train_patterns(store, count, iterations=iterations, seed=seed, progress=part.part(0.2, 1)))
     return trained

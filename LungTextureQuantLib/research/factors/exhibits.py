@@ -105,7 +105,8 @@ def group_tests(study: FactorStudy) -> Iterator[Exhibit]:
     yield Exhibit("anova", "Welch's ANOVA", note, (), Anova._fields, study.anovas, 24)
     note = f"Two groups differ if p and their ANOVA's q are both under {DISCOVERY_RATE}."
     columns = ("column", "factor", *Contrast._fields, "differ")
-    yield Exhibit("games_howell", "Games–Howell", note, (), columns, sorted(pairs, key=lambda row: row[-1] == "no"))
+    pairs.sort(key=lambda row: row[columns.index("differ")] == "no")
+    yield Exhibit("games_howell", "Games–Howell", note, (), columns, pairs)
 
 
 def correlation_maps(study: FactorStudy) -> Iterator[Exhibit]:

@@ -40,7 +40,7 @@ def out(tmp_path_factory):
 @pytest.fixture(scope="module")
 def study(out, planted):
     asked = {"outcomes": ["exacerbation", "FEV1"], "groups": ["severity"], "covariates": ["site", "smoking"]}
-    return analyze_factors(planted.batch, planted.clinical, out, **asked, clusters=[16, 24], steps=300)
+    return analyze_factors(planted.batch, planted.clinical, out, **asked, clusters=[16, 24], iterations=300)
 
 
 def table_of(path, rows):

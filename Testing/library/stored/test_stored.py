@@ -12,7 +12,12 @@ from LungTextureQuantLib.study.steps import STEPS
 from Testing.support.planted_cohort import chest
 
 FORMAT_1 = Path(__file__).with_name("format-1")
-ANSWERS = json.loads((FORMAT_1 / "answers.json").read_text(encoding="utf-8"))
+STORED = FORMAT_1.parent
+ANSWERS = {
+    f"{folder}/{name}": answers
+    for folder in ("format-1", "format-2")
+    for name, answers in json.loads((STORED / folder / "answers.json").read_text(encoding="utf-8")).items()
+}
 SUMS = {"lungs": 678, "subtypes": 518, "prm": 583, "displacement": 23571.817, "jacobian": 610.429}
 SUMS["registered_expiration"] = -661819
 
@@ -30,14 +35,14 @@ def test_a_results_folder_opens_whole_and_exports(tmp_path):
 
 
 def test_every_method_has_a_stored_model():
-    stored = {ModelFile.load(FORMAT_1 / name).method for name in ANSWERS}
+    stored = {ModelFile.load(STORED / name).method for name in ANSWERS}
     assert stored == {method for step in STEPS.values() for method in step.methods}
 
 
 @pytest.mark.parametrize("name", ANSWERS)
 def test_a_model_gives_the_answers_that_it_gave(name):
     scan, mask = chest({"emphysema": 0.3, "dense": 0.2, "site": "north"}, np.random.default_rng(1))
-    results = ltq.analyze(scan, mask=mask, steps=ModelFile.load(FORMAT_1 / name).kind, models=[FORMAT_1 / name])
+    results = ltq.analyze(scan, mask=mask, steps=ModelFile.load(STORED / name).kind, models=[STORED / name])
     units = {row.measure: row.unit for row in results.measures}
     for measure, value in ANSWERS[name].items():
         assert results.measure(measure) == pytest.approx(value, abs=1 if units[measure] == "%" else 0.05), measure
@@ -45,7 +50,7 @@ def test_a_model_gives_the_answers_that_it_gave(name):
 
 @pytest.mark.parametrize("name", ANSWERS)
 def test_a_model_reads_back_equal_unless_it_is_damaged_or_newer(name, tmp_path):
-    model, path = ModelFile.load(FORMAT_1 / name), tmp_path / "model.npz"
+    model, path = ModelFile.load(STORED / name), tmp_path / "model.npz"
     model.save(path)
     read, whole = ModelFile.load(path), path.read_bytes()
     assert (read.summary(), read.classes) == (model.summary(), model.classes)

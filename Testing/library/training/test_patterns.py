@@ -24,7 +24,7 @@ from Testing.support.phantoms import share
 from Testing.support.planted_cohort import plant_cohort
 
 pytestmark = pytest.mark.slow
-SHORT = {"clusters": 6, "steps": 60, "regions": 60, "hold_out": 0.5}
+SHORT = {"clusters": 6, "iterations": 60, "regions": 60, "hold_out": 0.5}
 KILLED = """
 import os, signal, sys, torch
 from LungTextureQuantLib.training.patterns import train_on_batch
@@ -99,7 +99,7 @@ def test_a_killed_training_carries_on_to_the_same_model(torch, cohort, model_pat
             train_on_batch(cohort.batch, out, **SHORT | changes, progress=stop)
         return float(str(stopped.value))
 
-    for changes in ({"steps": 61}, {"clusters": 7}, {"seed": 1}, {"regions": 61}, {"hold_out": 0.25}):
+    for changes in ({"iterations": 61}, {"clusters": 7}, {"seed": 1}, {"regions": 61}, {"hold_out": 0.25}):
         assert starts_at(**changes) == 0.25
     monkeypatch.delattr(region_store, "case_channels")  # the regions are all there
     assert starts_at() > 0.6
@@ -114,7 +114,7 @@ def test_a_killed_training_carries_on_to_the_same_model(torch, cohort, model_pat
 
 def test_a_training_keeps_off_another_ones_work_and_a_file_that_came_meanwhile(cohort, tmp_path, capsys):
     out, refusals = tmp_path / "model.npz", []
-    options = SHORT | {"steps": 2, "regions": 5, "hold_out": 0.75}
+    options = SHORT | {"iterations": 2, "regions": 5, "hold_out": 0.75}
 
     def meanwhile(done, message):
         if message == "Training" and not refusals:
@@ -164,7 +164,7 @@ def test_regions_stay_on_disk(cohort, tmp_path):
 def test_the_jacobian_sets_trapped_lung_apart(torch, phantom_results, phantom_files, tmp_path):
     phantom_results.save(tmp_path / "case")
     case = FinishedCase("A", "", "A", tmp_path / "case", {"inspiration": phantom_files[0]})
-    trained = train_patterns(sample_regions([case], True, tmp_path / "scratch", per_scan=600), 16, steps=150)
+    trained = train_patterns(sample_regions([case], True, tmp_path / "scratch", per_scan=600), 16, iterations=150)
     found = PatternModel(trained.model).apply(case_channels(case, with_jacobian=True))
     trapped = [n for n in np.unique(found.clusters) if np.median(found.jacobian[found.clusters == n]) > 0.8]
     assert share(found.labels, TRAPPING_CENTRE, 15, *trapped) > 0.9
@@ -176,7 +176,7 @@ def test_bad_requests_are_refused_and_leave_nothing(cohort, model_path, tmp_path
     command = ["train", "patterns", str(cohort.batch), "--clusters", "8", "--out", str(tmp_path / "model")]
     for options, words in (
         (["--clusters", "1"], "Give 2 to 255"),
-        (["--steps", "0"], "at least 1 step"),
+        (["--iterations", "0"], "at least 1 iteration"),
         (["--seed", "-1"], "--seed from 0"),
         (["--regions", "0"], "--regions cannot"),
         (["--regions", "1000000000000"], "GB free"),

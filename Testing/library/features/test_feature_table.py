@@ -1,0 +1,20 @@
+import numpy as np
+import pytest
+
+from LungTextureQuantLib.features.feature_table import FeatureTable
+
+TABLE = FeatureTable.from_columns({"a": np.array([1, 2]), "b": np.array([3, 4]), "c": np.array([5, 6])})
+
+
+def test_columns_come_in_the_order_asked_for():
+    assert TABLE.select(["c", "a"]).tolist() == [[5, 1], [6, 2]]
+    assert TABLE.select(["c", "a"]).flags.c_contiguous
+    assert TABLE.column("b").tolist() == [3, 4]
+    with pytest.raises(KeyError, match="d"):
+        TABLE.column("d")
+
+
+@pytest.mark.parametrize(("names", "fault"), [(("a", "b"), "do not fit"), (("a", "b", "a"), "same name")])
+def test_every_column_has_a_name_of_its_own(names, fault):
+    with pytest.raises(ValueError, match=fault):
+        FeatureTable(TABLE.values, names)
