@@ -10,7 +10,7 @@ import numpy as np
 
 from LungTextureQuantLib.features.patches import patch_features
 from LungTextureQuantLib.models import subtypes
-from LungTextureQuantLib.models.model_file import BUNDLED, FEATURE_NAMES, ModelFile, grouped
+from LungTextureQuantLib.models.model_file import BUNDLED, FEATURE_NAMES, ModelFile, prefix_arrays
 from LungTextureQuantLib.models.network import fit_network, network_probabilities
 
 from .patches import NORMAL, PARASEPTAL, PATTERNS, USUAL_PIXEL_MM, at_pleura, read_patches, varied_features
@@ -34,7 +34,8 @@ PROVENANCE = (
 
 def training_set(patches: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Features, their labels, and the patch each came from. Normal patches count double, as most lung is normal."""
-    rng, normal = np.random.default_rng(SEED), np.flatnonzero(labels == NORMAL)
+    rng = np.random.default_rng(SEED)
+    normal = np.flatnonzero(labels == NORMAL)
     chosen = np.concatenate([np.arange(len(labels)), normal])
     parts = [(patch_features(patches[chosen], USUAL_PIXEL_MM).values, labels[chosen], chosen)] * PLAIN_COPIES
     for _ in range(VARIATIONS):
@@ -54,7 +55,8 @@ def cross_validate(
     for label in np.unique(labels):
         count = np.count_nonzero(labels == label)
         folds[labels == label] = np.arange(count) * FOLDS // count
-    predicted, plain = np.zeros_like(labels), patch_features(patches, USUAL_PIXEL_MM).values
+    predicted = np.zeros_like(labels)
+    plain = patch_features(patches, USUAL_PIXEL_MM).values
     for fold in range(FOLDS):
         train = folds[sources] != fold
         network = fit_network(features[train], targets[train], seed=SEED)
@@ -75,7 +77,7 @@ def main() -> None:
         print(f"six patterns: {np.mean(predicted == labels):.1%}")
         print(f"normal or emphysema: {np.mean((predicted == NORMAL) == (labels == NORMAL)):.1%}")
         return
-    arrays = grouped("network", fit_network(features, targets, seed=SEED)) | {"outputs": np.array(PATTERNS)}
+    arrays = prefix_arrays("network", fit_network(features, targets, seed=SEED)) | {"outputs": np.array(PATTERNS)}
     arrays[FEATURE_NAMES] = np.array(patch_features(patches[:1], USUAL_PIXEL_MM).names)
     model = ModelFile("subtypes", subtypes.METHOD, "Bundled subtypes", PROVENANCE, subtypes.CLASSES, arrays)
     model.save(BUNDLED / "subtypes.npz")

@@ -18,7 +18,7 @@ from LungTextureQuantLib.training.examples import Examples
 from LungTextureQuantLib.training.tissue import curves_of_tiles, train_tissue
 
 from .lesions import dense_lung, destroyed_lung, random_field
-from .scanners import breathed, rescanned
+from .scanners import simulate_breath, simulate_scanner
 from .tissue_scans import REGION_LIST, RightLung, right_lung, scan_paths
 
 SEED = 0
@@ -43,20 +43,24 @@ class Region(NamedTuple):
 
 
 def cut_out(source: RightLung, row: dict[str, str]) -> Region:
-    grid, centre = source.hu.geometry, np.array([float(row[axis]) for axis in "xyz"])
+    grid = source.hu.geometry
+    centre = np.array([float(row[axis]) for axis in "xyz"])
     low, high = (np.rint(grid.indices_at(centre) + side * HALF_BOX_MM / grid.spacing_mm) for side in (-1, 1))
     box = tuple(slice(max(int(start), 0), int(stop) + 1) for start, stop in zip(low, high, strict=True))
-    hu, lung = source.hu.cropped(box), source.lung[box]
+    hu = source.hu.cropped(box)
+    lung = source.lung[box]
     distances = np.linalg.norm(hu.geometry.points_at(np.moveaxis(np.indices(lung.shape), 0, -1)) - centre, axis=-1)
     label = next(item.value for item in CLASSES if item.key == row["class"])
     return Region(hu, lung, label * (lung & (distances < float(row["radius"]))))
 
 
-def varied(region: Region, rng: np.random.Generator) -> Region:
+def augment(region: Region, rng: np.random.Generator) -> Region:
     """At another breath and slice thickness, from another scanner and, if healthy, often with simulated disease."""
-    spacing, lung, labels = region.hu.geometry.spacing_mm, region.lung, region.labels.copy()
+    spacing = region.hu.geometry.spacing_mm
+    lung = region.lung
+    labels = region.labels.copy()
     is_healthy = labels.max() == HEALTHY
-    hu = breathed(region.hu.array, np.exp(rng.uniform(-0.15, 0.7) if is_healthy else rng.uniform(-0.05, 0.25)))
+    hu = simulate_breath(region.hu.array, np.exp(rng.uniform(-0.15, 0.7) if is_healthy else rng.uniform(-0.05, 0.25)))
     if is_healthy and (label := rng.choice([HEALTHY, DENSE, EMPHYSEMA], p=[0.4, 0.45, 0.15])) != HEALTHY:
         where = random_field(hu.shape, spacing, rng.uniform(4, 9), rng) > rng.uniform(-1.5, 0.7)
         diseased = dense_lung(hu, spacing, rng) if label == DENSE else destroyed_lung(hu, rng)
@@ -64,7 +68,7 @@ def varied(region: Region, rng: np.random.Generator) -> Region:
         share = masked_gaussian(where, lung, 2.5 / spacing)
         labels = np.select([share > 0.8, share < 0.12], [label, HEALTHY]) * (labels > 0)
     factors = (max(int(rng.choice([1, 1, 2.5, 5.1]) / spacing[0]), 1), 1, 1)
-    thick = Volume(rescanned(block_mean(hu, factors), rng), region.hu.geometry.scaled(factors))
+    thick = Volume(simulate_scanner(block_mean(hu, factors), rng), region.hu.geometry.scaled(factors))
     return Region(thick, block_mean(lung, factors) > 0.5, nearest_onto(region.hu.with_array(labels), thick.geometry))
 
 
@@ -73,7 +77,8 @@ def windows(region: Region, in_plane: bool, rng: np.random.Generator) -> tuple[n
     tiled = tiled_lung(region.hu, region.lung, WINDOWINGS["hierarchy"], in_plane)
     labels = nearest_onto(region.hu.with_array(region.labels), tiled.grid)
     found, curves = curves_of_tiles(tiled, labels > 0)
-    labels, solid = labels[found], 1 - curves[:, 0, -1, 0]
+    labels = labels[found]
+    solid = 1 - curves[:, 0, -1, 0]
     hard = (labels == HEALTHY) & (solid > 0.25)
     kinds = [*((labels == label, count) for label, count in WINDOWS_PER_VARIATION.items()), (hard, VESSEL_WINDOWS)]
     chosen = np.unique(np.concatenate([rng.permutation(np.flatnonzero(own))[:count] for own, count in kinds]))
@@ -89,11 +94,12 @@ def main() -> None:
     for number, row in enumerate(rows):
         series = [cut_out(source, row) for source in scans[row["scan"]]]
         for turn in range(VARIATIONS):
-            region = varied(series[turn % len(series)], rng)
+            region = augment(series[turn % len(series)], rng)
             for in_plane, parts in found.items():
                 curves, labels = windows(region, in_plane, rng)
                 parts.append((curves, labels, np.full(len(labels), number)))
-    forms, names = {}, np.array(["", *(item.name for item in CLASSES)])
+    forms = {}
+    names = np.array(["", *(item.name for item in CLASSES)])
     for in_plane, parts in found.items():
         curves, labels, groups = map(np.concatenate, zip(*parts, strict=True))
         forms[in_plane] = Examples(curves, names[labels], groups, "region", SOURCE)

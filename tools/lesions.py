@@ -29,7 +29,8 @@ def dense_lung(hu: np.ndarray, spacing_mm: np.ndarray, rng: np.random.Generator)
         walls = np.abs(grain) < (rng.uniform(0.2, 0.4) if kind == "reticulation" else rng.uniform(0.4, 0.65))
         filled = ndimage.gaussian_filter(walls.astype(np.float32), 0.6 / spacing_mm) + rng.uniform(0, 0.15)
         if kind == "honeycombing":
-            hu, filled = AIR_HU + 0.3 * (hu - AIR_HU), filled - filled.min()
+            hu = AIR_HU + 0.3 * (hu - AIR_HU)
+            filled = filled - filled.min()
     return hu + np.clip(filled, 0, 1) * np.maximum(TISSUE_HU - hu, 0)
 
 

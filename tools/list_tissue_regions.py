@@ -30,15 +30,20 @@ def regions(source: RightLung, counts: dict[str, int], rng: np.random.Generator)
 
     Healthy regions with vessels, the hard ones, are drawn more often.
     """
-    hu, lung, spacing = source.hu.array, source.lung, source.hu.geometry.spacing_mm
+    hu = source.hu.array
+    lung = source.lung
+    spacing = source.hu.geometry.spacing_mm
     holes = masked_gaussian(hu, lung & (hu < PARENCHYMA_BELOW_HU), 0.8 / spacing) < EMPHYSEMA_BELOW_HU
-    share, vessels = masked_gaussian(holes, lung, 2.0 / spacing), masked_gaussian(hu > -700, lung, 3.0 / spacing)
+    share = masked_gaussian(holes, lung, 2.0 / spacing)
+    vessels = masked_gaussian(hu > -700, lung, 3.0 / spacing)
     taken = [np.full(3, np.inf)]
     for name, count in counts.items():
-        (least, most), is_healthy = RADII_MM[name], name == "healthy"
+        least, most = RADII_MM[name]
+        is_healthy = name == "healthy"
         room = distance_to(lung & (share > 0.1 if is_healthy else share < 0.4), spacing, most)
         possible = lung & (room >= least)
-        indices, odds = np.argwhere(possible), 0.05 + is_healthy * vessels[possible].astype(float) ** 1.5
+        indices = np.argwhere(possible)
+        odds = 0.05 + is_healthy * vessels[possible].astype(float) ** 1.5
         wanted = len(taken) + count
         for index in rng.choice(indices, 40 * count, p=odds / odds.sum()):
             point = source.hu.geometry.points_at(index)
@@ -48,7 +53,8 @@ def regions(source: RightLung, counts: dict[str, int], rng: np.random.Generator)
 
 
 def main() -> None:
-    rng, rows = np.random.default_rng(SEED), []
+    rng = np.random.default_rng(SEED)
+    rows = []
     for scan, paths in scan_paths(__doc__).items():
         rows += [[scan, *row] for row in regions(right_lung(paths[-1]), COUNTS[scan], rng)]
     with REGION_LIST.open("w", newline="", encoding="utf-8") as file:

@@ -10,7 +10,7 @@ from scipy.special import expit
 from LungTextureQuantLib.core.scan import TISSUE_HU
 from LungTextureQuantLib.features.patches import patch_features
 
-from .scanners import breathed, rescanned
+from .scanners import simulate_breath, simulate_scanner
 
 SOURCE_LABELS = {
     "NT": "normal",
@@ -21,7 +21,8 @@ SOURCE_LABELS = {
     "CL3": "severe",
 }
 PATTERNS = tuple(SOURCE_LABELS.values())
-NORMAL, PARASEPTAL = PATTERNS.index("normal"), PATTERNS.index("paraseptal")
+NORMAL = PATTERNS.index("normal")
+PARASEPTAL = PATTERNS.index("paraseptal")
 USUAL_PIXEL_MM = 0.68
 """The patches carry no pixel size. This is that of a chest in 512 pixels."""
 BORDER = 12
@@ -56,9 +57,9 @@ def at_pleura(patches: np.ndarray, lining: str, rng: np.random.Generator) -> np.
 
     The real paraseptal examples are mostly bullae, and that rim is what small holes are most easily confused with.
     """
-    walled = (_with_wall(breathed(hu, np.exp(rng.uniform(-0.1, 0.6))), rng, lining) for hu in patches)
+    walled = (_with_wall(simulate_breath(hu, np.exp(rng.uniform(-0.1, 0.6))), rng, lining) for hu in patches)
     scanned = [
-        rescanned(_with_passing_vessels(hu, rng), rng, "sharp") if lining == "rim" else rescanned(hu, rng)
+        simulate_scanner(_with_passing_vessels(hu, rng), rng, "sharp") if lining == "rim" else simulate_scanner(hu, rng)
         for hu in walled
     ]
     return patch_features(np.stack(scanned), rng.uniform(0.58, 0.9)).values
@@ -67,7 +68,7 @@ def at_pleura(patches: np.ndarray, lining: str, rng: np.random.Generator) -> np.
 def _varied(hu: np.ndarray, label: int, rng: np.random.Generator) -> np.ndarray:
     """Nearly all paraseptal patches show chest wall and few others do, so the others are given some."""
     if rng.random() < 0.7:
-        hu = breathed(hu, np.exp(rng.uniform(-0.3, 1.0) if label == NORMAL else rng.uniform(-0.1, 0.45)))
+        hu = simulate_breath(hu, np.exp(rng.uniform(-0.3, 1.0) if label == NORMAL else rng.uniform(-0.1, 0.45)))
     if rng.random() < 0.5:
         hu = _with_passing_vessels(hu, rng)
     if rng.random() < 0.25:
@@ -77,7 +78,7 @@ def _varied(hu: np.ndarray, label: int, rng: np.random.Generator) -> np.ndarray:
         for chance, add in ((0.45, wall), (0.12, wall), (0.3, _with_vessel), (0.15, _with_vessel)):
             if rng.random() < chance:
                 hu = add(hu, rng)
-    return rescanned(hu, rng)
+    return simulate_scanner(hu, rng)
 
 
 def _direction(rng: np.random.Generator) -> np.ndarray:
@@ -89,7 +90,7 @@ def _with_opacity(hu: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Ground glass, or a denser lobe, over part of the patch. The lung beside it is darker, and is no hole."""
     field = ndimage.gaussian_filter(rng.standard_normal(hu.shape), rng.uniform(2.5, 10))
     share = expit(((field - field.mean()) / field.std() - rng.uniform(-0.3, 1)) / rng.uniform(0.1, 0.6))
-    return hu + share * (breathed(hu, np.exp(rng.uniform(0.2, 1.6))) - hu)
+    return hu + share * (simulate_breath(hu, np.exp(rng.uniform(0.2, 1.6))) - hu)
 
 
 def _with_passing_vessels(hu: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -116,7 +117,8 @@ def _with_wall(hu: np.ndarray, rng: np.random.Generator, lining: str) -> np.ndar
         mended = expit(rng.uniform(6, 12) - depth) if lining == "intact" else expit(depth - rng.uniform(8, 16))
         hu = hu + mended * np.maximum(intact - smooth, 0) * (1 if lining == "intact" else rng.uniform(0.6, 1))
     if lining == "cysts":
-        size, place = rng.uniform(2.5, 7), rng.uniform(-26, -14)
+        size = rng.uniform(2.5, 7)
+        place = rng.uniform(-26, -14)
         while place < 25:
             radius = size * rng.uniform(0.7, 1.3)
             distance = np.hypot((depth - 0.6 * radius) / rng.uniform(0.8, 1.3), along - place - radius)
@@ -131,7 +133,8 @@ def _with_wall(hu: np.ndarray, rng: np.random.Generator, lining: str) -> np.ndar
 def _with_vessel(hu: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A central vessel or bronchus, cut at any angle. The dark lumen of a bronchus is no emphysema."""
     across, along = np.moveaxis((OFFSETS - rng.uniform(-14, 14, 2)) @ _direction(rng), -1, 0)
-    distance, radius = np.hypot(across, along / np.exp(rng.uniform(0, 1.8))), rng.uniform(1.5, 6)
+    distance = np.hypot(across, along / np.exp(rng.uniform(0, 1.8)))
+    radius = rng.uniform(1.5, 6)
     hu = hu + rng.uniform(0.3, 1) * expit((radius - distance) / 0.6) * (TISSUE_HU - hu)
     if radius > 3 and rng.random() < 0.6:
         hu = hu + expit((radius - 1.6 - distance) / 0.4) * (rng.uniform(-1000, -930) - hu)

@@ -6,7 +6,7 @@ from scipy import ndimage
 from LungTextureQuantLib.core.scan import AIR_HU, FLOOR_HU, TISSUE_HU
 
 
-def breathed(hu: np.ndarray, factor: float) -> np.ndarray:
+def simulate_breath(hu: np.ndarray, factor: float) -> np.ndarray:
     """Multiply the tissue content of the parenchyma, as a shallower breath does. Air and vessels stay."""
     tissue = (hu - AIR_HU) / (TISSUE_HU - AIR_HU)
     local = np.clip(ndimage.gaussian_filter(tissue, 0.8, axes=(-2, -1)), 0, 1)
@@ -14,7 +14,7 @@ def breathed(hu: np.ndarray, factor: float) -> np.ndarray:
     return hu + (denser - local) * (TISSUE_HU - AIR_HU)
 
 
-def rescanned(hu: np.ndarray, rng: np.random.Generator, kernel: str = "") -> np.ndarray:
+def simulate_scanner(hu: np.ndarray, rng: np.random.Generator, kernel: str = "") -> np.ndarray:
     """Apply a random kernel, dose and error of calibration, slice by slice."""
 
     def blurred(image: np.ndarray, sigma: float) -> np.ndarray:
@@ -28,7 +28,8 @@ def rescanned(hu: np.ndarray, rng: np.random.Generator, kernel: str = "") -> np.
     if rng.random() < 0.55:
         white = rng.standard_normal(hu.shape, dtype=np.float32)
         if rng.random() < 0.3:
-            noise, most_hu = blurred(white, rng.uniform(0.1, 0.6)), 75
+            noise = blurred(white, rng.uniform(0.1, 0.6))
+            most_hu = 75
         else:  # filtered back-projection leaves little noise at low frequencies
             noise = blurred(white, rng.uniform(0.3, 0.7)) - rng.uniform(0.5, 1.0) * blurred(white, 1.5)
             most_hu = 80 if kernel == "sharp" else 45

@@ -1,4 +1,7 @@
-"""Following the airway tree from the trachea without leaking into the lung."""
+"""Following the airway tree from the trachea without leaking into the lung.
+
+The limits here are heuristics, with no published source.
+"""
 
 import heapq
 
@@ -10,6 +13,10 @@ ABOVE_AIR_HU = (170.0, 140.0, 110.0, 80.0, 50.0, 25.0)
 """Lumen thresholds to try, most generous first. A thin bronchus reads well above air."""
 WALL_ABOVE_AIR_HU = 300.0
 MAX_CHORD_MM = 45.0
+MAX_CALIBRE_MM = 0.75 * MAX_CHORD_MM
+MAX_WIDENING = 1.3
+WIDENING_SLACK_MM = 2.0
+"""A bronchus is narrower than slack + widening × the bottleneck on the way to it."""
 MAX_BRANCH_ML = 45.0
 """More than this beyond the trachea is a leak, whatever its shape."""
 RAYS = np.array([ray for ray in np.ndindex(3, 3, 3) if ray > (1, 1, 1)]) - 1
@@ -80,6 +87,6 @@ def _grow(
             if _inside(hu, k, j, i) and not seen[k, j, i] and hu[k, j, i] < lumen:
                 seen[k, j, i] = True
                 calibre = _calibre(hu, k, j, i, spacing, wall, chords)
-                if calibre < min(2.0 - 1.3 * negated_bottleneck, 0.75 * MAX_CHORD_MM):
+                if calibre < min(WIDENING_SLACK_MM - MAX_WIDENING * negated_bottleneck, MAX_CALIBRE_MM):
                     heapq.heappush(front, (max(negated_bottleneck, -calibre), k, j, i))
     return tree, count

@@ -1,4 +1,7 @@
-"""What air and blood read in this scan, and how noisy it is."""
+"""What air and blood read in this scan, and how noisy it is.
+
+The limits here are heuristics, with no published source.
+"""
 
 from dataclasses import dataclass
 
@@ -18,6 +21,48 @@ BLANK_BELOW_HU = -1010.0
 """Darker on average than air: padding, which resampling or added noise has made uneven."""
 CONTRAST_FROM_HU = 90.0
 AORTA_CORE_MM = 7.0
+AORTA_SAMPLE_MM = AORTA_CORE_MM - 2
+AORTA_HEIGHTS = (0.35, 0.6)
+"""The aorta is looked for in ``AORTA_SLICES`` between these shares of the left lung's height."""
+AORTA_SLICES = 9
+MIN_LEFT_LUNG_SLICES = 10
+AORTA_RANGE_HU = (0, 700)
+AORTA_FROM_MIDLINE_MM = (-5, 55)
+"""Towards the patient's left."""
+AORTA_BEFORE_CENTRE_MM = 15
+AORTA_BEFORE_BACK_MM = 25
+"""It lies at most the first in front of the left lung's centre, and at least the second in front of its back."""
+AORTA_BLUR_MM = 1.2
+UNEVENNESS_BACKGROUND_MM = 4.0
+UNEVENNESS_WINDOW_MM = 2.5
+MAX_UNEVENNESS_HU = 60
+WRAP_BLUR_MM = 11.0
+UNEVENNESS_HU_PER_SCORE = 400
+MIN_AORTA_SCORE = 0.03
+"""A place's score is the share of left lung around it, less its unevenness."""
+MAX_AORTA_SCATTER_MM = 12
+
+MIN_LUNG_AREA_SHARE = 0.3
+"""Air is measured in the slices that have this share of the largest lung area."""
+TRACHEA_MARGIN_MM = 3.0
+TRIMMED_SHARE = 0.2
+OUTSIDE_SLICE_STRIDE = 8
+SOLID_FROM_HU = -850
+OUTSIDE_BAND_MM = (6.0, 25.0)
+"""The distances from anything solid between which outside air is measured."""
+FIELD_MARGIN_MM = 4.0
+OUTSIDE_BLUR_MM = 3.0
+MIN_AIR_VOXELS = 20
+
+NOISE_HEIGHTS = (0.3, 0.45, 0.6)
+"""Of the slices in which noise is measured, as shares of the lungs' height."""
+NOISE_BLUR_MM = 2.5
+SOFT_TISSUE_WITHIN_HU = 300
+EVEN_WINDOW_MM = 5
+EVEN_WITHIN_HU = 40
+MIN_NOISE_VOXELS = 100
+SD_PER_MAD = 1.4826
+"""A normal distribution's standard deviation over its median absolute deviation."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +117,7 @@ def calibrate(scan: Scan, coarse: CoarseScan, lungs: np.ndarray) -> Calibration:
     medians = [_air_median(scan, coarse, blocks) for blocks in (trachea, outside)]
     trachea_hu, outside_hu = (hu if hu and PLAUSIBLE_AIR_HU[0] < hu < PLAUSIBLE_AIR_HU[1] else None for hu in medians)
     rejected_hu = medians[0] if trachea_hu is None else None
-    mean_hu = None if trachea_hu is None else round(float(trim_mean(coarse.hu[trachea], 0.2)), 1)
+    mean_hu = None if trachea_hu is None else round(float(trim_mean(coarse.hu[trachea], TRIMMED_SHARE)), 1)
     return Calibration(trachea_hu, outside_hu, aorta_hu, _noise(scan, coarse, lungs), mean_hu, rejected_hu)
 
 
@@ -80,13 +125,14 @@ def _air(coarse: CoarseScan, lungs: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     """Blocks in the trachea and outside the skin, at the level of the lungs and so below the shoulders."""
     in_plane = np.array([np.inf, *coarse.spacing_mm[1:]])
     area = np.count_nonzero(lungs[:: coarse.factors[0]], axis=(1, 2))
-    levels = area > 0.3 * area.max()
+    levels = area > MIN_LUNG_AREA_SHARE * area.max()
     trachea, outside = np.zeros((2, *coarse.body.shape), bool)
-    trachea[levels] = binary_erosion(coarse.trachea[levels], in_plane, 3.0)
-    levels &= np.cumsum(levels) % 8 == 1
-    near, far = (binary_dilation(coarse.hu[levels] > -850, in_plane, radius) for radius in (6.0, 25.0))
-    outside[levels] = far & ~near & ~coarse.body[levels] & ~binary_dilation(coarse.outside_field[None], in_plane, 4.0)
-    smooth = gaussian(coarse.hu[levels], 3.0 / in_plane)
+    trachea[levels] = binary_erosion(coarse.trachea[levels], in_plane, TRACHEA_MARGIN_MM)
+    levels &= np.cumsum(levels) % OUTSIDE_SLICE_STRIDE == 1
+    near, far = (binary_dilation(coarse.hu[levels] > SOLID_FROM_HU, in_plane, radius) for radius in OUTSIDE_BAND_MM)
+    unscanned = binary_dilation(coarse.outside_field[None], in_plane, FIELD_MARGIN_MM)
+    outside[levels] = far & ~near & ~coarse.body[levels] & ~unscanned
+    smooth = gaussian(coarse.hu[levels], OUTSIDE_BLUR_MM / in_plane)
     outside[levels] &= smooth > BLANK_BELOW_HU
     if outside.any():  # cushions, blankets and clothes are in this band too, and only the darker half is plain air
         outside[levels] &= smooth <= np.quantile(smooth[outside[levels]], 0.5)
@@ -96,7 +142,7 @@ def _air(coarse: CoarseScan, lungs: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 def _air_median(scan: Scan, coarse: CoarseScan, blocks: np.ndarray) -> float | None:
     """A median, because many scanners clip at -1024 HU, which would raise a mean. Blanked air gives None."""
     values = scan.hu.array[tuple((np.argwhere(blocks) * coarse.factors).T)]
-    if len(values) < 20 or np.mean(values == values.min()) > 0.5:
+    if len(values) < MIN_AIR_VOXELS or np.mean(values == values.min()) > 0.5:
         return None
     return float(np.median(values))
 
@@ -104,35 +150,43 @@ def _air_median(scan: Scan, coarse: CoarseScan, blocks: np.ndarray) -> float | N
 def _descending_aorta(coarse: CoarseScan, left_lung: np.ndarray) -> np.ndarray:
     """In each slice at mid-lung, the even disc of soft tissue left of the spine that the left lung wraps most."""
     aorta = np.zeros_like(left_lung)
-    if np.count_nonzero(left_lung.any(axis=(1, 2))) < 10:  # too few slices to agree on a place
+    if np.count_nonzero(left_lung.any(axis=(1, 2))) < MIN_LEFT_LUNG_SLICES:  # too few slices to agree on a place
         return aorta
     heights, rows, _ = bounding_box(left_lung)
-    span, pixel = heights.stop - heights.start, coarse.spacing_mm[1:]
-    planes = np.unique(np.linspace(heights.start + 0.35 * span, heights.start + 0.6 * span, 9).astype(int))
-    hu, lung = coarse.hu[planes], left_lung[planes]
-    in_plane, per_mm = np.array([np.inf, *pixel]), np.array([0, *1 / pixel])
-    smooth = gaussian(hu, 1.2 * per_mm)
-    unevenness = np.sqrt(gaussian((smooth - gaussian(smooth, 4.0 * per_mm)).clip(-60, 60) ** 2, 2.5 * per_mm))
+    span = heights.stop - heights.start
+    pixel = coarse.spacing_mm[1:]
+    lowest, highest = (heights.start + share * span for share in AORTA_HEIGHTS)
+    planes = np.unique(np.linspace(lowest, highest, AORTA_SLICES).astype(int))
+    hu = coarse.hu[planes]
+    lung = left_lung[planes]
+    in_plane = np.array([np.inf, *pixel])
+    per_mm = np.array([0, *1 / pixel])
+    smooth = gaussian(hu, AORTA_BLUR_MM * per_mm)
+    detail = (smooth - gaussian(smooth, UNEVENNESS_BACKGROUND_MM * per_mm)).clip(-MAX_UNEVENNESS_HU, MAX_UNEVENNESS_HU)
+    unevenness = np.sqrt(gaussian(detail**2, UNEVENNESS_WINDOW_MM * per_mm))
     y, x = np.indices(hu.shape[1:]) * pixel[:, None, None]
-    middle_y, middle_x = centre_of(left_lung)[1] * pixel[0], coarse.midline * pixel[1]
-    in_reach = (x > middle_x - 5) & (x < middle_x + 55) & (y > middle_y - 15) & (y < rows.stop * pixel[0] - 25)
-    possible = binary_erosion((smooth > 0) & (smooth < 700), in_plane, AORTA_CORE_MM) & in_reach
-    score = np.where(possible, gaussian(lung, 11.0 * per_mm) - unevenness / 400, -1)
+    middle_y = centre_of(left_lung)[1] * pixel[0]
+    middle_x = coarse.midline * pixel[1]
+    in_reach = (x > middle_x + AORTA_FROM_MIDLINE_MM[0]) & (x < middle_x + AORTA_FROM_MIDLINE_MM[1])
+    in_reach &= (y > middle_y - AORTA_BEFORE_CENTRE_MM) & (y < rows.stop * pixel[0] - AORTA_BEFORE_BACK_MM)
+    like_blood = (smooth > AORTA_RANGE_HU[0]) & (smooth < AORTA_RANGE_HU[1])
+    possible = binary_erosion(like_blood, in_plane, AORTA_CORE_MM) & in_reach
+    score = np.where(possible, gaussian(lung, WRAP_BLUR_MM * per_mm) - unevenness / UNEVENNESS_HU_PER_SCORE, -1)
     centres = np.array([np.unravel_index(plane.argmax(), plane.shape) for plane in score])
-    found = score.max(axis=(1, 2)) > 0.03
+    found = score.max(axis=(1, 2)) > MIN_AORTA_SCORE
     if found.any():
-        found &= np.linalg.norm((centres - np.median(centres[found], axis=0)) * pixel, axis=1) < 12
+        found &= np.linalg.norm((centres - np.median(centres[found], axis=0)) * pixel, axis=1) < MAX_AORTA_SCATTER_MM
     if 2 * found.sum() > len(planes):
         aorta[planes[found], *centres[found].T] = True
-        aorta[planes] = binary_dilation(aorta[planes], in_plane, AORTA_CORE_MM - 2)
+        aorta[planes] = binary_dilation(aorta[planes], in_plane, AORTA_SAMPLE_MM)
     return aorta
 
 
 def _noise(scan: Scan, coarse: CoarseScan, lungs: np.ndarray) -> float | None:
     """The robust spread of soft tissue around its local mean, in slices through the lungs."""
     used = np.flatnonzero(lungs.any(axis=(1, 2)))
-    hu = scan.hu.array[np.unique(np.quantile(used, [0.3, 0.45, 0.6], method="nearest"))]
-    smooth = gaussian(hu, np.array([0, *2.5 / scan.hu.geometry.spacing_mm[1:]]))
-    size = (1, *np.ceil(5 / scan.hu.geometry.spacing_mm[1:]).astype(int))
-    even = (np.abs(smooth) < 300) & (ndimage.morphological_gradient(smooth, size) < 40)
-    return round(1.4826 * float(np.median(np.abs(hu - smooth)[even])), 1) if even.sum() > 100 else None
+    hu = scan.hu.array[np.unique(np.quantile(used, NOISE_HEIGHTS, method="nearest"))]
+    smooth = gaussian(hu, np.array([0, *NOISE_BLUR_MM / scan.hu.geometry.spacing_mm[1:]]))
+    size = (1, *np.ceil(EVEN_WINDOW_MM / scan.hu.geometry.spacing_mm[1:]).astype(int))
+    even = (np.abs(smooth) < SOFT_TISSUE_WITHIN_HU) & (ndimage.morphological_gradient(smooth, size) < EVEN_WITHIN_HU)
+    return round(SD_PER_MAD * float(np.median(np.abs(hu - smooth)[even])), 1) if even.sum() > MIN_NOISE_VOXELS else None

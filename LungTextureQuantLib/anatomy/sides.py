@@ -1,4 +1,7 @@
-"""Telling the right lung from the left, even where they touch."""
+"""Telling the right lung from the left, even where they touch.
+
+The limits here are heuristics, with no published source.
+"""
 
 import numpy as np
 
@@ -13,6 +16,11 @@ MIN_SHARE = 0.04
 MAX_IMBALANCE = 0.15
 LATERAL_MM = 35.0
 FLOOD_LEVELS = 256
+HU_PER_LEVEL = 8
+LEVELS_PER_MM = 4
+"""The flood reaches a voxel later the denser it is, and the nearer to the pleura."""
+ACROSS_MIDLINE_SHARES = (0.25, 0.75)
+"""A piece with a share between these on the right lies across both sides."""
 
 
 def split_sides(hu: np.ndarray, lungs: np.ndarray, spacing_mm: np.ndarray, midline: float) -> np.ndarray:
@@ -39,7 +47,9 @@ def split_sides(hu: np.ndarray, lungs: np.ndarray, spacing_mm: np.ndarray, midli
             np.uint8
         )
     unreached = lungs & (seeds == 0)
-    levels = np.clip((hu + 1000) / 8 + 4 * (radius - depth), 0, FLOOD_LEVELS - 1).astype(np.uint8)
+    levels = np.clip((hu + 1000) / HU_PER_LEVEL + LEVELS_PER_MM * (radius - depth), 0, FLOOD_LEVELS - 1).astype(
+        np.uint8
+    )
     sides = _flood(np.pad(seeds, 1), np.pad(unreached, 1), np.pad(levels, 1))[1:-1, 1:-1, 1:-1]
     by_position = np.where(np.arange(lungs.shape[2]) < midline, RIGHT, LEFT).astype(np.uint8)
     return np.where(lungs & (sides == 0), by_position, sides)
@@ -51,7 +61,7 @@ def _seeds(cores: np.ndarray, midline: float) -> tuple[np.ndarray, bool]:
     side_of = np.zeros(len(sizes) + 1, np.uint8)
     for part, size in enumerate(sizes[sizes >= MIN_SHARE * sizes.max(initial=0)], 1):
         on_right = np.count_nonzero(parts[:, :, : max(int(np.ceil(midline)), 0)] == part) / size
-        if 0.25 < on_right < 0.75:
+        if ACROSS_MIDLINE_SHARES[0] < on_right < ACROSS_MIDLINE_SHARES[1]:
             return side_of[parts], False
         side_of[part] = RIGHT if on_right > 0.5 else LEFT
     return side_of[parts], RIGHT in side_of and LEFT in side_of

@@ -1,4 +1,7 @@
-"""Finding the trachea: a column of round, air-filled cross-sections near the midline."""
+"""Finding the trachea: a column of round, air-filled cross-sections near the midline.
+
+The limits here are heuristics, with no published source.
+"""
 
 from typing import NamedTuple
 
@@ -12,6 +15,16 @@ AREA_RANGE_MM2 = (35.0, 900.0)
 MAX_FROM_MIDLINE_MM = 55.0
 MEDIASTINUM_MM = 22.0
 MIN_LENGTH_MM = 12.0
+MIN_AIR_BELOW_SHARE = 0.7
+"""Of the body's air, what lies below the top of the trachea."""
+MIN_BOX_SHARE = 0.45
+MAX_ELONGATION = 3.2
+MAX_WIDTH_MM = 42
+"""A round section fills this share of its bounding box, whose sides have at most this ratio and length."""
+MAX_GAP_MM = 6
+MAX_DRIFT_MM = 4
+MAX_SLOPE = 0.6
+"""The next section of a column lies within the gap or two slices, and aside by at most drift + slope × rise."""
 
 
 class Section(NamedTuple):
@@ -42,7 +55,7 @@ def find_trachea(
         columns = [
             column
             for column in _columns(sections, spacing_mm[0])
-            if len(column) * spacing_mm[0] >= MIN_LENGTH_MM and air_below[column[-1].plane] > 0.7
+            if len(column) * spacing_mm[0] >= MIN_LENGTH_MM and air_below[column[-1].plane] > MIN_AIR_BELOW_SHARE
         ]
         best = max(columns, key=lambda column: sum(section.area_mm2 for section in column), default=[])
     return np.isin(labels, [section.label for section in best], kind="table") if best else np.zeros_like(lumen)
@@ -56,7 +69,9 @@ def _round_sections(labels: np.ndarray, spacing_mm: np.ndarray, midline: float) 
         planes, rows, columns = boxes[label - 1]
         size = np.array([rows.stop - rows.start, columns.stop - columns.start]) * spacing_mm[1:]
         centre = np.array([rows.stop + rows.start - 1, columns.stop + columns.start - 1]) / 2 * spacing_mm[1:]
-        is_round = areas[label] > 0.45 * size.prod() and size.max() < min(3.2 * size.min(), 42)
+        is_round = areas[label] > MIN_BOX_SHARE * size.prod() and size.max() < min(
+            MAX_ELONGATION * size.min(), MAX_WIDTH_MM
+        )
         if is_round and abs(centre[1] - midline * spacing_mm[2]) < MAX_FROM_MIDLINE_MM:
             sections.append(Section(int(label), planes.start, centre, areas[label]))
     return sections
@@ -69,7 +84,7 @@ def _columns(sections: list[Section], slice_mm: float) -> list[list[Section]]:
         for column in columns:
             rise = (section.plane - column[-1].plane) * slice_mm
             drift = np.linalg.norm(section.centre_mm - column[-1].centre_mm)
-            if 0 < rise <= max(2 * slice_mm, 6) and drift < 4 + 0.6 * rise:
+            if 0 < rise <= max(2 * slice_mm, MAX_GAP_MM) and drift < MAX_DRIFT_MM + MAX_SLOPE * rise:
                 column.append(section)
                 break
         else:

@@ -17,7 +17,7 @@ from ..core.progress import COMPILING, Progress, ProgressCallback
 from ..core.version import VERSION
 from ..study.analysis import load_models
 from ..study.runner import checked_options, wanted_steps
-from .batch_folder import BatchFolder, opened
+from .batch_folder import BatchFolder, open_batch_folder
 from .case_inputs import file_state, memory_needed
 from .case_process import Job, Outcome
 from .cluster_pool import ClusterPool
@@ -83,9 +83,13 @@ def run_batch(
         given = {"options": checked_options(options)}
         cases = [case._replace(inputs=case.inputs | given) for case in cases]
     _check_apart(cases, Path(out).resolve())
-    settings, whole = _Settings(steps, models), Progress(progress)
+    settings = _Settings(steps, models)
+    whole = Progress(progress)
     settings.check_models(has_expiration=any("expiration" in case.inputs for case in cases))
-    with closing(LocalPool(workers) if scheduler is None else ClusterPool(scheduler)) as pool, opened(out) as folder:
+    with (
+        closing(LocalPool(workers) if scheduler is None else ClusterPool(scheduler)) as pool,
+        open_batch_folder(out) as folder,
+    ):
         run = _Run(folder, settings, time_limit)
         for case in whole.part(0, 0.01, "Looking for finished cases").over(cases):
             run.look_at(case, is_chosen=case.name in chosen)
@@ -163,7 +167,8 @@ class _Run:
     """The state of each case. It holds no results, so that its memory does not grow with them."""
 
     def __init__(self, folder: BatchFolder, settings: _Settings, time_limit_min: float) -> None:
-        self._folder, self._settings = folder, settings
+        self._folder = folder
+        self._settings = settings
         self._time_limit_min = time_limit_min
         self._queue: deque[Case] = deque()
         self._started: dict[str, tuple[Case, Path]] = {}
@@ -183,7 +188,8 @@ class _Run:
         try:
             if case.problem:
                 raise LungTextureQuantError(case.problem)
-            settings, entry = self._settings.digest(case), self._folder.entry(case.name)
+            settings = self._settings.digest(case)
+            entry = self._folder.entry(case.name)
             if entry and entry.settings == settings:
                 if entry.state and entry.state == file_state(case.inputs):
                     self._folder.keep(case.name, entry.state)
@@ -198,8 +204,12 @@ class _Run:
                 self._fail(case, error.message, error.private)
 
     def work(self, pool: LocalPool | ClusterPool, progress: Progress) -> None:
-        total, earlier = len(self._queue), len(self.finished) + len(self.failures)
-        began, upcoming, message, told = time.monotonic(), None, "", (-1, 0.0)
+        total = len(self._queue)
+        earlier = len(self.finished) + len(self.failures)
+        began = time.monotonic()
+        upcoming = None
+        message = ""
+        told = (-1, 0.0)
         while left := len(self._queue) + len(self._started):
             while self._queue:
                 case = self._queue[0]
@@ -208,7 +218,8 @@ class _Run:
                     break
                 self._started[case.name] = self._queue.popleft(), Path(upcoming[0]["folder"])
                 upcoming = None
-            done, now = total - left + pool.partly_done, time.monotonic()
+            done = total - left + pool.partly_done
+            now = time.monotonic()
             if pool.is_waiting:
                 began += POLL_SECONDS
             elif told[0] != left or now > told[1] + 10:

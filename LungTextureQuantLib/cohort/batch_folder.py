@@ -43,7 +43,8 @@ class BatchFolder:
     """``scratch`` is this run's own folder, which nothing outlasts."""
 
     def __init__(self, path: Path, ledger: sqlite3.Connection) -> None:
-        self.path, self._ledger = path, ledger
+        self.path = path
+        self._ledger = ledger
         self.scratch = path / PRIVATE / "scratch" / uuid.uuid4().hex[:12]
         self._outdated = path / PRIVATE / "outdated"
         self._edited = path / PRIVATE / "edited"
@@ -152,7 +153,7 @@ class BatchFolder:
 
 
 @contextmanager
-def opened(out: str | os.PathLike[str]) -> Iterator[BatchFolder]:
+def open_batch_folder(out: str | os.PathLike[str]) -> Iterator[BatchFolder]:
     """Take a new or empty folder, or that of an earlier batch, for this run alone."""
     path = Path(itk_path(Path(out).resolve()))
     try:

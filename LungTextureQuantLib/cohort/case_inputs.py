@@ -19,7 +19,8 @@ from .cohort_table import PATHS
 
 TWO_PART_FORMATS = (".mhd", ".nhdr", ".hdr", ".img", ".hdr.gz", ".img.gz")
 """The named file is only the header, or only the voxels."""
-BASE_BYTES, BYTES_PER_VOXEL = 500e6, 30
+BASE_BYTES = 500e6
+BYTES_PER_VOXEL = 30
 """Fitted to the peak of a whole analysis of a pair."""
 SLICE_VOXELS = 512 * 512
 MOST_VOXELS = 1000 * SLICE_VOXELS

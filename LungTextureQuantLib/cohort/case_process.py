@@ -30,7 +30,9 @@ class CaseProcess:
     """``fraction`` and ``activity`` tell how far the current case is."""
 
     def __init__(self, threads: int) -> None:
-        self.threads, self.fraction, self.activity = threads, 0.0, ""
+        self.threads = threads
+        self.fraction = 0.0
+        self.activity = ""
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._temporary = tempfile.TemporaryDirectory(prefix="lungtexturequant-", ignore_cleanup_errors=True)
         self._process = subprocess.Popen(
@@ -72,7 +74,8 @@ class CaseProcess:
 
     def _exchange(self, job: Job) -> Outcome:
         assert self._process.stdin and self._process.stdout
-        self.activity, log_start = "Starting", self._log.seek(0, os.SEEK_END)
+        self.activity = "Starting"
+        log_start = self._log.seek(0, os.SEEK_END)
         with suppress(OSError):  # it has died, which reading shows
             self._process.stdin.write(json.dumps(job).encode() + b"\n")
             self._process.stdin.flush()
@@ -112,7 +115,8 @@ def _cause_of_death(status: int, activity: str) -> str:
 
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent to handle
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w", encoding="utf-8")
+    requests = os.fdopen(os.dup(0), "rb")
+    replies = os.fdopen(os.dup(1), "w", encoding="utf-8")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # what a library prints is no reply
     jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()

@@ -30,7 +30,8 @@ def work_on(job: Job, progress: ProgressCallback) -> Outcome:
 
 
 def _analysed(job: Job, progress: ProgressCallback) -> Outcome:
-    inputs, folder = dict(job["inputs"]), Path(job["folder"])
+    inputs = dict(job["inputs"])
+    folder = Path(job["folder"])
     if job["version"] != VERSION:
         return {"stop": f"A worker has LungTextureQuant {VERSION}, not {job['version']}. Install the same everywhere."}
     if not folder.parent.is_dir():

@@ -34,7 +34,8 @@ class ClusterPool:
 
     def __init__(self, address: str) -> None:
         self._distributed = require("distributed", "cluster", "--scheduler", "leave --scheduler out")
-        self._address, self._refreshed = address, -REFRESH_SECONDS
+        self._address = address
+        self._refreshed = -REFRESH_SECONDS
         self._running: dict[Any, _Running] = {}
         self._machines: dict[str, tuple[object, Share]] = {}
         self._shares: dict[str, Share] = {}

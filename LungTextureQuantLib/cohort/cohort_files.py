@@ -29,7 +29,8 @@ def write_cohort_files(
             columns |= dict.fromkeys(cells, rank)
         measures = {(region, name): value for region, name, value, _ in summary["measures"]}
         values = array("d", watched_values(measures | {("lungs", "mask_left_out"): summary["mask_left_out"]}))
-        codes, scan = [sys.intern(code) for code, _ in summary["findings"]], summary["inputs"][INSPIRATION]["sha256"]
+        codes = [sys.intern(code) for code, _ in summary["findings"]]
+        scan = summary["inputs"][INSPIRATION]["sha256"]
         overviews.append(Overview(case.name, case.title, values, codes, scan, summary["has_report"]))
     with folder.write_cohort_file(FAILURES_FILE) as path:
         rows = ((case.subject, case.visit, case.row, " ".join(cause.split())) for case, cause in failures)

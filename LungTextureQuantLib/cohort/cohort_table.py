@@ -57,7 +57,8 @@ class CohortTable(NamedTuple):
 
 def read_cohort_table(path: str | os.PathLike[str]) -> CohortTable:
     """Read a CSV or xlsx table. A bad value spoils its own case, and doubt about who is who spoils the table."""
-    table, folder = read_table(Path(path), REQUIRED), Path(path).absolute().parent
+    table = read_table(Path(path), REQUIRED)
+    folder = Path(path).absolute().parent
     ignored = [name for name in table.columns if name not in COLUMNS]
     for name in ignored:
         stem = re.sub(r"^exp(iratory)?(?=_|$)", "expiration", re.sub(HEADING_EXTRAS, "", name))
@@ -100,7 +101,8 @@ def _is_device(name: str) -> bool:
 
 
 def _case(row: int, cells: dict[str, str], folder: Path) -> Case:
-    subject, visit = cells["subject"], "" if cells.get("visit", "").casefold() in ABSENT else cells["visit"]
+    subject = cells["subject"]
+    visit = "" if cells.get("visit", "").casefold() in ABSENT else cells["visit"]
     case = Case(subject, visit, case_name(subject, visit), row, {})
     inputs: dict[str, Any] = {"label": case.title}
     problem = ""

@@ -68,7 +68,9 @@ class FinishedBatch(NamedTuple):
 
 def read_inspiration(inputs: dict[str, Any]) -> Scan:
     """From a case's keywords of ``analyze``."""
-    series, spacing, offset = inputs.get("series"), inputs.get("spacing"), inputs.get("hu_offset", 0.0)
+    series = inputs.get("series")
+    spacing = inputs.get("spacing")
+    offset = inputs.get("hu_offset", 0.0)
     return load_scan(inputs[INSPIRATION], series=series, spacing_mm=spacing, hu_offset=offset)
 
 

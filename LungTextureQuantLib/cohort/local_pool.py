@@ -20,7 +20,8 @@ class LocalPool:
     is_waiting = False
 
     def __init__(self, workers: int | None) -> None:
-        self._machine, self._workers = this_machine(), workers
+        self._machine = this_machine()
+        self._workers = workers
         self._threads = ThreadPoolExecutor(workers or self._machine.cores)
         self._running: dict[Future[Outcome], _Running] = {}
         self._idle: list[CaseProcess] = []

@@ -8,7 +8,8 @@ from ..core.filters import binary_opening, block_mean, gaussian
 from ..core.volume import Volume
 
 SLICE_STEP_MM = 6.0
-ABOVE_AIR_HU, LUNG_BELOW_HU = 25.0, -600.0
+LUNG_BELOW_HU = -600.0
+ABOVE_AIR_HU = 25.0
 """Lung is denser than the plain air of the trachea and the bowel, which scatter raises in a large patient."""
 USUAL_TRACHEA_HU = -980.0
 THINNEST_MM = 4.0

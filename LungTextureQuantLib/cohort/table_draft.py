@@ -68,7 +68,9 @@ def draft_cohort_table(
     Args:
         patient_ids: Name the subjects by the headers' patient ids, which then stand in the results of a batch.
     """
-    root, target, whole = Path(tree).resolve(), Path(out).resolve(), Progress(progress)
+    root = Path(tree).resolve()
+    target = Path(out).resolve()
+    whole = Progress(progress)
     if not root.is_dir():
         raise LungTextureQuantError(f"{tree} is no folder. Give the folder that holds the DICOM files.")
     if target.exists() or target.suffix.lower() != ".csv" or not target.parent.is_dir():
@@ -90,7 +92,8 @@ def draft_cohort_table(
             passed_over.append(f"The study in {own[0].folder} has no chest CT that can be used. {' '.join(problems)}")
     if not pairs:
         raise LungTextureQuantError(f"{tree} holds no chest CT in DICOM files. {' '.join(passed_over[:3])}".strip())
-    has_visits, width = any(visits[1:] for visits in pairs.values()), max(len(str(len(pairs))), 3)
+    has_visits = any(visits[1:] for visits in pairs.values())
+    width = max(len(str(len(pairs))), 3)
     rows = [
         [patient if patient_ids and patient[0] != "\0" else f"S{number:0{width}}", visit if has_visits else "", *cells]
         for number, (patient, visits) in enumerate(pairs.items(), 1)
@@ -140,7 +143,8 @@ def _drawbacks(item: Breath) -> tuple[bool, bool, float, float]:
 def _measured(study: list[FoundSeries]) -> tuple[list[Breath], list[str]]:
     axial = [item for item in study if _is_axial(item)]
     axial = [item for item in axial if not item.first.is_capture] or axial
-    breaths, problems = [], []
+    breaths = []
+    problems = []
     for series in [item for item in axial if item.slices >= MIN_SLICES_BESIDE_A_SCAN] or axial:
         try:
             breaths.append(_breath(series))
@@ -158,8 +162,10 @@ def _breath(series: FoundSeries) -> Breath:
     scan = load_scan(series.folder, series=series.first.series_uid)
     coarse = coarsen_scan(scan)
     sides = segment_lungs(scan, coarse, segment_airways(scan, coarse)).sides
-    hu, grid = scan.hu.array[sides > 0], scan.hu.geometry
-    volume_ml, mean_hu = len(hu) * grid.voxel_ml, float(hu.mean())
+    hu = scan.hu.array[sides > 0]
+    grid = scan.hu.geometry
+    volume_ml = len(hu) * grid.voxel_ml
+    mean_hu = float(hu.mean())
     thickness = max(grid.spacing_mm[0], scan.acquisition.slice_thickness_mm or 0)
     mass_g = float(grams_per_ml(np.array(mean_hu))) * volume_ml
     levels = calibrate(scan, coarse, sides)

@@ -1,4 +1,8 @@
-"""Separable filters on 3D arrays. scipy's equivalents use one core and would dominate the run time."""
+"""Separable filters on 3D arrays. scipy's equivalents use one core and would dominate the run time.
+
+Arrays have axes (z, y, x), and so have spacings, widths and factors. An infinite spacing along an axis keeps a
+distance or a ball from reaching along it, so ``(np.inf, 0.7, 0.7)`` works slice by slice.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +17,10 @@ SLAB_VOXELS = 2**24
 
 
 def in_slabs(compute: Callable[..., np.ndarray], *arrays: np.ndarray, reach: int = 0) -> np.ndarray:
-    """``compute(*arrays)`` with small temporaries, if each slice of its result depends on those within reach alone."""
+    """``compute(*arrays)`` with small temporaries, if each slice of its result depends on those within reach alone.
+
+    The arrays and the result share their first axis, z. ``reach`` is in slices.
+    """
     depth, size = len(arrays[0]), max(SLAB_VOXELS // max(arrays[0][:1].size, 1), 6 * reach, 1)
     if depth <= size + reach:
         return compute(*arrays)
@@ -27,7 +34,11 @@ def in_slabs(compute: Callable[..., np.ndarray], *arrays: np.ndarray, reach: int
 
 
 def gaussian(array: np.ndarray, sigma: ArrayLike) -> np.ndarray:
-    """Blur to float32, with ``sigma`` in voxels for each axis. Edges continue outwards."""
+    """Blur to float32, with ``sigma`` in voxels for each axis. Edges continue outwards.
+
+    ``array`` and the result have shape (z, y, x). ``sigma`` is one standard deviation or three, and 0 leaves an
+    axis alone. The kernel ends at three standard deviations.
+    """
     taps = _bells(sigma)
     if array.dtype == np.float32:
         return _blurred(array, taps)
@@ -35,7 +46,11 @@ def gaussian(array: np.ndarray, sigma: ArrayLike) -> np.ndarray:
 
 
 def masked_gaussian(array: np.ndarray, mask: np.ndarray, sigma: ArrayLike, *, empty: float = 0.0) -> np.ndarray:
-    """Blur using only the voxels of a mask. Far from the mask the result fades to ``empty``."""
+    """Blur using only the voxels of a mask. Far from the mask the result fades to ``empty``.
+
+    ``array``, ``mask`` and the float32 result have shape (z, y, x). The mask may hold weights. ``sigma`` is in
+    voxels, as for ``gaussian``.
+    """
     taps, trace = _bells(sigma), np.float32(1e-4)
 
     def blurred(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -61,7 +76,11 @@ def _blurred(array: np.ndarray, taps: list[np.ndarray]) -> np.ndarray:
 
 
 def distance_to(mask: np.ndarray, spacing_mm: ArrayLike, limit_mm: float) -> np.ndarray:
-    """Euclidean millimetres from each voxel to the nearest voxel of a mask, capped at a limit."""
+    """Euclidean millimetres from each voxel to the nearest voxel of a mask, capped at a limit.
+
+    ``mask`` is boolean, with axes (z, y, x). The result is float32 of its shape, and 0 within the mask. The time
+    grows with ``limit_mm``.
+    """
     squared = _squared_distance(mask, spacing_mm, limit_mm)
     return np.sqrt(squared, out=squared)
 
@@ -75,7 +94,10 @@ def _squared_distance(mask: np.ndarray, spacing_mm: ArrayLike, limit_mm: float) 
 
 
 def binary_dilation(mask: np.ndarray, spacing_mm: ArrayLike, radius_mm: float) -> np.ndarray:
-    """Grow a mask by a ball."""
+    """Grow a mask by a ball.
+
+    ``mask`` and the result are boolean, with axes (z, y, x). ``spacing_mm`` is one number or one for each axis.
+    """
 
     def grown(slab: np.ndarray) -> np.ndarray:
         return _squared_distance(slab, spacing_mm, radius_mm + 0.01) <= (radius_mm + 0.001) ** 2
@@ -84,22 +106,35 @@ def binary_dilation(mask: np.ndarray, spacing_mm: ArrayLike, radius_mm: float) -
 
 
 def binary_erosion(mask: np.ndarray, spacing_mm: ArrayLike, radius_mm: float) -> np.ndarray:
-    """Shrink a mask by a ball. The array's edge is no border."""
+    """Shrink a mask by a ball. The array's edge is no border.
+
+    ``mask`` and the result are boolean, with axes (z, y, x). ``spacing_mm`` is one number or one for each axis.
+    """
     return ~binary_dilation(~mask, spacing_mm, radius_mm)
 
 
 def binary_closing(mask: np.ndarray, spacing_mm: ArrayLike, radius_mm: float) -> np.ndarray:
-    """Fill the gaps and dents that a ball cannot enter."""
+    """Fill the gaps and dents that a ball cannot enter.
+
+    ``mask`` and the result are boolean, with axes (z, y, x). ``spacing_mm`` is one number or one for each axis.
+    """
     return binary_erosion(binary_dilation(mask, spacing_mm, radius_mm), spacing_mm, radius_mm)
 
 
 def binary_opening(mask: np.ndarray, spacing_mm: ArrayLike, radius_mm: float) -> np.ndarray:
-    """Remove the parts that cannot hold a ball."""
+    """Remove the parts that cannot hold a ball.
+
+    ``mask`` and the result are boolean, with axes (z, y, x). ``spacing_mm`` is one number or one for each axis.
+    """
     return binary_dilation(binary_erosion(mask, spacing_mm, radius_mm), spacing_mm, radius_mm)
 
 
 def block_mean(array: np.ndarray, factors: ArrayLike) -> np.ndarray:
-    """Means of whole-voxel blocks as float32, on the grid of ``Geometry.scaled(factors)``."""
+    """Means of whole-voxel blocks as float32, on the grid of ``Geometry.scaled(factors)``.
+
+    ``factors`` are a block's voxels along (z, y, x). The result has shape ``ceil(array.shape / factors)``, and a
+    block at the far edge is the mean of the voxels that it has.
+    """
     sizes = np.asarray(factors, np.int64)
     means = np.zeros(-(-np.array(array.shape) // sizes), np.float32)
     _block_mean(
@@ -109,7 +144,11 @@ def block_mean(array: np.ndarray, factors: ArrayLike) -> np.ndarray:
 
 
 def block_repeat(array: np.ndarray, factors: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
-    """Give every voxel of ``shape`` the value of its block."""
+    """Give every voxel of ``shape`` the value of its block.
+
+    ``array`` holds one value a block, as from ``block_mean``. ``factors`` and ``shape`` are in voxels along (z,
+    y, x).
+    """
     for axis in (2, 1, 0):
         array = np.take(array, np.arange(shape[axis]) // np.asarray(factors)[axis], axis)
     return array

@@ -15,13 +15,19 @@ FILLED = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(bool)
 
 
 def cell_table(spacing_mm: np.ndarray) -> np.ndarray:
-    """256 × 4: volume (mm³), surface (mm²), mean breadth (mm) and Euler number (6-connected) of each filling."""
+    """256 × 4: volume (mm³), surface (mm²), mean breadth (mm) and Euler number (6-connected) of each filling.
+
+    A cell is 2 × 2 × 2 voxel centres, and a row's number has a bit for each. ``spacing_mm`` is along (z, y, x).
+    """
     volume = FILLED.mean(axis=1) * spacing_mm.prod()
     return np.column_stack([volume, _surface(spacing_mm), _mean_breadth(spacing_mm), _euler_number()])
 
 
 def plane_table(pixel_mm: np.ndarray) -> np.ndarray:
-    """256 × 3: area (mm²), perimeter (mm) and Euler number (4-connected) of a cell's lower face."""
+    """256 × 3: area (mm²), perimeter (mm) and Euler number (4-connected) of a cell's lower face.
+
+    ``pixel_mm`` is along (y, x).
+    """
     face = np.arange(4)
     diagonal = float(np.hypot(*pixel_mm))
     angle = np.arctan2(*pixel_mm) / np.pi  # of the diagonal from the rows, in half turns

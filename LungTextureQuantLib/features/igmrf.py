@@ -9,7 +9,10 @@ RADII = (1, 2, 3)
 
 
 def ring_weights(radius: int) -> np.ndarray:
-    """Weights that sum ``8 * radius`` bilinearly interpolated points on a circle."""
+    """Weights that sum ``8 * radius`` bilinearly interpolated points on a circle.
+
+    ``radius`` is in pixels. The result is a square kernel of ``2 * radius + 1`` pixels, with axes (y, x).
+    """
     angles = 2 * np.pi * np.arange(8 * radius) / (8 * radius)
     pixels = np.arange(-radius, radius + 1)
     down = np.maximum(1 - np.abs(pixels - radius * np.sin(angles)[:, None]), 0)
@@ -26,6 +29,9 @@ def igmrf_parameters(centred: np.ndarray, radius: int) -> tuple[np.ndarray, np.n
     Args:
         centred: Shape (slices, rows, columns), with the mean already taken away.
         radius: Of the ring, in pixels.
+
+    Returns:
+        Two float32 arrays of the same shape. α has no unit, and σ has the image's.
     """
     border = radius + 1
     padded = np.pad(centred.astype(np.float32, copy=False), ((0, 0), (border, border), (border, border)), "symmetric")

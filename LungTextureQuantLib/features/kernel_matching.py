@@ -21,10 +21,12 @@ MIN_CLIPPED_SHARE = 0.01
 MAX_NOISE_HU = 200.0
 
 
-def unclipped(hu: Volume, lungs: Volume) -> Volume:
+def restore_clipped(hu: Volume, lungs: Volume) -> Volume:
     """Give voxels at the scanner's lowest value the mean that they would have had. Without many, return ``hu`` itself.
 
     Clipping cuts the tail off the noise, so any later blur would show the lung denser than it is.
+
+    ``hu`` and the mask ``lungs`` lie on one grid, with axes (z, y, x).
     """
     values = hu.array[::3][lungs.array[::3] > 0]
     floor = values.min(initial=0)
@@ -32,15 +34,19 @@ def unclipped(hu: Volume, lungs: Volume) -> Volume:
     per_hu = np.count_nonzero((values > floor) & (values <= floor + 6)) / max(6 * len(values), 1)
     if not (MIN_CLIPPED_SHARE < share < 0.5 and per_hu):
         return hu
-    noise_hu, clipped = min(norm.pdf(ndtri(share)) / per_hu, MAX_NOISE_HU), hu.array == floor
+    noise_hu = min(norm.pdf(ndtri(share)) / per_hu, MAX_NOISE_HU)
+    clipped = hu.array == floor
     near = gaussian(clipped, 2.5 / hu.geometry.spacing_mm)[clipped].clip(0.01, 0.6)
     restored = hu.array.astype(np.float32)
     restored[clipped] -= noise_hu * (norm.pdf(ndtri(near)) / near + ndtri(near))  # the mean of a normal tail
     return hu.with_array(restored)
 
 
-def softened(hu: Volume, width_mm: float) -> Volume:
-    """Undo a sharp kernel. The shape follows the ratio of the spectra of a real scan's two reconstructions."""
+def soften_kernel(hu: Volume, width_mm: float) -> Volume:
+    """Undo a sharp kernel. The shape follows the ratio of the spectra of a real scan's two reconstructions.
+
+    ``hu`` has axes (z, y, x), and is blurred within its slices by two Gaussians that scale with ``width_mm``.
+    """
     sigma = np.array([0, *width_mm / hu.geometry.spacing_mm[1:]])
     return hu.with_array(
         in_slabs(lambda slab: 0.7 * gaussian(slab, 0.75 * sigma) + 0.3 * gaussian(slab, 2.8 * sigma), hu.array)
@@ -48,10 +54,14 @@ def softened(hu: Volume, width_mm: float) -> Volume:
 
 
 def matching_widths(first: tuple[Volume, Volume], second: tuple[Volume, Volume]) -> tuple[float, float]:
-    """For two scans with their lung masks, the width that each is to be ``softened`` by. At least one is 0."""
+    """For two scans with their lung masks, the width that each is to be ``soften_kernel`` by. At least one is 0.
+
+    Each scan is a pair of HU and mask on one grid. The widths are in millimetres.
+    """
     walls = [_Wall(*scan) for scan in (first, second)]
     sharpness = [wall.sharpness(0) for wall in walls]
-    sharper, target = int(np.argmax(sharpness)), min(sharpness)
+    sharper = int(np.argmax(sharpness))
+    target = min(sharpness)
     if not 0 < SAME_WITHIN * target < sharpness[sharper]:
         return 0.0, 0.0
     target = max(target, walls[sharper].sharpness(WIDEST_MM))
@@ -72,7 +82,7 @@ class _Wall:
 
     def sharpness(self, width_mm: float) -> float:
         """Fine contrast over coarse contrast; 0 where there is none."""
-        hu = softened(self.hu, width_mm).array
+        hu = soften_kernel(self.hu, width_mm).array
         blurs = [gaussian(hu, sigma * self.per_mm)[self.mask].astype(float) for sigma in (1.0, 1.5, 2.2, 3.0, 4.5)]
         fine = np.sum((blurs[0] - blurs[1]) * (blurs[1] - blurs[2]))
         coarse = np.sum((blurs[3] - blurs[4]) ** 2)

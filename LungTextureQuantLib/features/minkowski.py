@@ -32,7 +32,11 @@ class TileCurves(NamedTuple):
 
 
 def threshold_levels(hu: np.ndarray, thresholds_hu: ArrayLike, mask: np.ndarray | None = None) -> np.ndarray:
-    """For each voxel, the first of the rising thresholds that it is at or below; ``NOT_LUNG`` outside the mask."""
+    """For each voxel, the first of the rising thresholds that it is at or below; ``NOT_LUNG`` outside the mask.
+
+    ``hu``, the boolean ``mask`` and the uint8 result have one shape. Above all thresholds, the level is their
+    number.
+    """
     thresholds = np.asarray(thresholds_hu, float).ravel()
     if not 0 < len(thresholds) < NOT_LUNG or np.any(np.diff(thresholds) <= 0):
         raise ValueError(f"Give 1 to {NOT_LUNG - 1} rising thresholds.")
@@ -58,18 +62,23 @@ def tile_curves(levels: np.ndarray, count: int, table: np.ndarray, tile: ArrayLi
         table: From ``cell_table``, or from ``plane_table`` to measure each slice alone.
         tile: Cells in a tile, along the rows and the columns.
     """
-    reach, sizes = int(table.shape[1] == FUNCTIONALS), np.asarray(tile, np.int64)
+    reach = int(table.shape[1] == FUNCTIONALS)
+    sizes = np.asarray(tile, np.int64)
     changes = _changes(table)
     for start in range(0, len(levels) - reach, SLAB):
         slab = np.ascontiguousarray(levels[start : start + SLAB + reach])
         shape = (len(slab) - reach, *(-(-np.array(levels.shape[1:]) // sizes)))
-        curves, cells = np.empty((*shape, count, table.shape[1])), np.zeros(shape, np.int32)
+        curves = np.empty((*shape, count, table.shape[1]))
+        cells = np.zeros(shape, np.int32)
         _accumulate(slab, reach, changes, sizes, curves, cells)
         yield TileCurves(slice(start, start + len(cells)), curves, cells)
 
 
 def tile_grid(voxels: Geometry, tile: int, in_plane: bool) -> Geometry:
-    """Where the centres of square tiles lie. A cell is half a voxel beyond its first corner."""
+    """Where the centres of square tiles lie. A cell is half a voxel beyond its first corner.
+
+    ``tile`` is the number of voxels along a tile's side in y and x. A tile is one cell deep.
+    """
     reach = int(not in_plane)
     shape = (voxels.shape[0] - reach, *voxels.shape[1:])
     return Geometry(shape, voxels.points_at((reach / 2, 0.5, 0.5)), voxels.steps_mm).scaled((1, tile, tile))
@@ -79,8 +88,12 @@ def minkowski_curves(hu: np.ndarray, thresholds_hu: ArrayLike, spacing_mm: Array
     """The functionals of a whole array, one row a threshold.
 
     Volume, surface, mean breadth and Euler number for a 3D array; area, perimeter and Euler number for a 2D one.
+
+    ``hu`` has axes (z, y, x) or (y, x), as has ``spacing_mm``. Units are mm³, mm², mm and a count; or mm², mm and
+    a count.
     """
-    count, spacing = np.size(thresholds_hu), np.asarray(spacing_mm, float)
+    count = np.size(thresholds_hu)
+    spacing = np.asarray(spacing_mm, float)
     levels = np.pad(threshold_levels(hu, thresholds_hu), 1, constant_values=count)
     table = cell_table(spacing) if hu.ndim == 3 else plane_table(spacing)
     levels = levels.reshape(-1, *levels.shape[-2:])

@@ -15,7 +15,11 @@ SELECT_BINS = 256
 
 
 def lattice_points(lungs: np.ndarray, spacing_mm: np.ndarray, pitch_mm: float) -> np.ndarray:
-    """N × 3 indices of the lung voxels on a regular lattice."""
+    """N × 3 indices of the lung voxels on a regular lattice.
+
+    ``lungs`` is a mask with axes (z, y, x), as are ``spacing_mm`` and the indices. ``pitch_mm`` is rounded to
+    whole voxels.
+    """
     steps = np.maximum(np.rint(pitch_mm / spacing_mm), 1).astype(int)
     starts = (np.array(lungs.shape) - 1) % steps // 2
     return np.argwhere(lungs[starts[0] :: steps[0], starts[1] :: steps[1], starts[2] :: steps[2]]) * steps + starts
@@ -25,6 +29,9 @@ def local_statistics(
     image: np.ndarray, lungs: np.ndarray, points: np.ndarray, spacing_mm: np.ndarray, radius_mm: float, threshold: float
 ) -> np.ndarray:
     """Statistics over the lung voxels in a ball around each point, taken from the point's own lung alone.
+
+    ``image`` and ``lungs`` have shape (z, y, x), and ``points`` is N × 3 indices into them. ``threshold`` has the
+    image's unit.
 
     Args:
         lungs: Labels, 0 where a voxel does not count.

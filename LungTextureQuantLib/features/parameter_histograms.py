@@ -11,7 +11,8 @@ from .gmrf import constant_gmrf, local_gmrf
 from .igmrf import RADII, igmrf_parameters
 
 WINDOW = 31
-ALPHA_RANGE, SIGMA_RANGE = (-1.0, 1.0), (0.0, 100.0)
+ALPHA_RANGE = (-1.0, 1.0)
+SIGMA_RANGE = (0.0, 100.0)
 PARENCHYMA_HU = (AIR_HU, PARENCHYMA_BELOW_HU)
 MEANS = ("parenchyma", "window", "none")
 
@@ -38,19 +39,24 @@ class HistogramSettings:
 
 
 def parenchyma_mean(hu: np.ndarray) -> float:
+    """The mean HU of the pixels below ``PARENCHYMA_BELOW_HU``, or that limit if there are none."""
     values = hu[hu < PARENCHYMA_BELOW_HU]
     return float(values.mean()) if len(values) else PARENCHYMA_BELOW_HU
 
 
 def bin_maps(hu: np.ndarray, mean_hu: float | np.ndarray, settings: HistogramSettings) -> np.ndarray:
-    """For each parameter and each pixel of a 2D image, the place in the feature vector that it counts in."""
+    """For each parameter and each pixel of a 2D image, the place in the feature vector that it counts in.
+
+    ``hu`` has shape (y, x), and ``mean_hu`` is one value or one a pixel. The result is (parameters, y, x).
+    """
 
     def binned(values: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
         return np.clip((values - limits[0]) / (limits[1] - limits[0]) * settings.bins, 0, settings.bins - 1).astype(
             np.int32
         )
 
-    centred, maps = (hu - mean_hu).astype(np.float32), []
+    centred = (hu - mean_hu).astype(np.float32)
+    maps = []
     for alphas, sigma in [igmrf_parameters(centred[None], radius) for radius in settings.radii] or [
         local_gmrf(centred)
     ]:
@@ -60,7 +66,10 @@ def bin_maps(hu: np.ndarray, mean_hu: float | np.ndarray, settings: HistogramSet
 
 
 def patch_histograms(patch: np.ndarray, settings: HistogramSettings) -> np.ndarray:
-    """The normalised histograms of a patch's central window, end to end."""
+    """The normalised histograms of a patch's central window, end to end.
+
+    ``patch`` is HU with shape (y, x), at least ``WINDOW`` pixels wide. The result has shape (settings.length,).
+    """
     window = central_window(patch)
     means = (parenchyma_mean(patch[window]), float(patch[window].mean()), 0.0)
     places = bin_maps(patch, means[MEANS.index(settings.mean)], settings)[:, *window]
@@ -68,7 +77,10 @@ def patch_histograms(patch: np.ndarray, settings: HistogramSettings) -> np.ndarr
 
 
 def constant_gmrf_features(patch: np.ndarray) -> np.ndarray:
-    """One GMRF fit to the central window and its mean intensity, each as a share of its histogram's range."""
+    """One GMRF fit to the central window and its mean intensity, each as a share of its histogram's range.
+
+    ``patch`` is HU with shape (y, x). The result has shape (6,): four coefficients, σ and the mean.
+    """
     window = patch[central_window(patch)].astype(float)
     coefficients, sigma = constant_gmrf(window - window.mean())
     return np.array(
@@ -93,6 +105,7 @@ def class_distances(places: np.ndarray, mask: np.ndarray, examples: np.ndarray, 
 
 
 def central_window(patch: np.ndarray) -> tuple[slice, ...]:
+    """The slices along (y, x) of the square of ``WINDOW`` pixels in a patch's middle."""
     return tuple(slice((size - WINDOW) // 2, (size + WINDOW) // 2) for size in patch.shape)
 
 

@@ -13,7 +13,9 @@ from ..core.scan import AIR_HU, TISSUE_HU
 from ..core.volume import Volume
 from .density import NORMALISING_MM
 
-SPACING_MM, SIZE, STRIDE = 0.625, 32, 16
+SPACING_MM = 0.625
+SIZE = 32
+STRIDE = 16
 MIN_LUNG_SHARE = 0.25
 """A region with less lung is too little to go by."""
 PLEURA_MM = 2.0
@@ -38,7 +40,11 @@ class LungChannels:
     lung: Volume
 
     def regions(self, corners: np.ndarray) -> np.ndarray:
-        """Those whose first voxels are at the given indices."""
+        """Those whose first voxels are at the given indices.
+
+        ``corners`` has shape (N, 3), along (z, y, x). The result is uint8 codes of shape (N, channels, SIZE,
+        SIZE, SIZE).
+        """
         boxes = [tuple(slice(start, start + SIZE) for start in corner) for corner in corners.tolist()]
         return np.array([[channel.array[box] for channel in self.codes] for box in boxes], np.uint8)
 
@@ -50,7 +56,10 @@ class LungChannels:
         return Volume(shares, replace(blocks, shape=shares.shape, origin_mm=blocks.points_at((0.5, 0.5, 0.5))))
 
     def random_corners(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Of regions spread evenly through the lung."""
+        """Of regions spread evenly through the lung.
+
+        The result has shape (count, 3): voxel indices along (z, y, x), as ``regions`` takes them.
+        """
         shares = self.window_shares().array
         windows = np.argwhere(shares >= MIN_LUNG_SHARE)
         weights = shares[*windows.T].astype(float)
@@ -64,7 +73,7 @@ class LungChannels:
         """HU and, if there is one, the Jacobian of the region around an LPS point. NaN is no lung."""
         grid = self.codes[0].geometry
         corner = np.rint(grid.indices_at(centre_mm) - (SIZE - 1) / 2).astype(int).clip(0, np.array(grid.shape) - SIZE)
-        hu, *jacobian = decoded(self.regions(corner[None]))[0]
+        hu, *jacobian = decode_regions(self.regions(corner[None]))[0]
         return hu, jacobian[0] if jacobian else None
 
 
@@ -78,7 +87,8 @@ def lung_channels(
         counted: The voxels that are to get a cluster.
         jacobian: On any grid with the same directions.
     """
-    spacing, (air_hu, blood_hu) = hu.geometry.spacing_mm, air_and_blood_hu
+    spacing = hu.geometry.spacing_mm
+    air_hu, blood_hu = air_and_blood_hu
     inner = binary_erosion(lung, np.minimum(spacing, PLEURA_MM), PLEURA_MM)  # by one slice, however thick
     smooth = masked_gaussian(hu.array, inner, NORMALISING_MM / spacing)
     smooth -= air_hu
@@ -97,7 +107,8 @@ def _resampled(intensity: Volume, lung: Volume, jacobian: Volume | None) -> tupl
     codes = np.zeros((1 + (jacobian is not None), *shape), np.uint8)
     within = codes[:, *(slice(STRIDE, STRIDE + size) for size in grid.shape)]
     for start in range(0, grid.shape[0], STRIDE):
-        slab, own = grid.cropped(np.s_[start : start + STRIDE, :, :]), within[:, start : start + STRIDE]
+        slab = grid.cropped(np.s_[start : start + STRIDE, :, :])
+        own = within[:, start : start + STRIDE]
         values, share = (blurred_onto(volume.around(slab), slab, 1e-3) for volume in (intensity, lung))
         np.copyto(own[0], values / np.maximum(share, 0.5), where=share >= 0.5, casting="unsafe")
         if jacobian is not None:
@@ -115,13 +126,20 @@ def _as_codes(values: Volume, low: float, high: float) -> Volume:
     return values.with_array(codes.clip(1.5, 255.5, out=codes))
 
 
-def decoded(regions: np.ndarray) -> np.ndarray:
-    """The values that the codes stand for, with channels along the second axis."""
+def decode_regions(regions: np.ndarray) -> np.ndarray:
+    """The values that the codes stand for, with channels along the second axis.
+
+    ``regions`` is uint8 with shape (N, channels, ...). The result is float32 of that shape: HU, then the
+    Jacobian.
+    """
     return np.stack([VALUES[channel, regions[:, channel]] for channel in range(regions.shape[1])], 1, dtype=np.float32)
 
 
 def median_values(regions: np.ndarray) -> np.ndarray:
-    """Of the lung in each region and channel."""
+    """Of the lung in each region and channel.
+
+    ``regions`` has shape (N, channels, z, y, x). The result is (N, channels): HU, then the Jacobian.
+    """
     codes = np.sort(regions[..., 1::3, 1::3, 1::3].reshape(*regions.shape[:2], -1), axis=-1, kind="stable")
     middle = codes.shape[-1] - 1 - np.count_nonzero(codes, axis=-1, keepdims=True) // 2
-    return decoded(np.take_along_axis(codes, middle, axis=-1))[..., 0]
+    return decode_regions(np.take_along_axis(codes, middle, axis=-1))[..., 0]

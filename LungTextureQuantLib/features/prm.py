@@ -15,7 +15,11 @@ HISTOGRAM_EDGES_HU = np.arange(-1050.0, PARENCHYMA_BELOW_HU + 1, 5)
 def prm_classes(
     inspiration_hu: np.ndarray, expiration_hu: np.ndarray, below_hu: tuple[float, ...] = THRESHOLDS_HU
 ) -> np.ndarray:
-    """Class of each lung voxel from its density in the two registered scans."""
+    """Class of each lung voxel from its density in the two registered scans.
+
+    The two arrays hold HU at the same voxels, in any shape. ``below_hu`` has the inspiration's threshold, then
+    the expiration's. The result is uint8 of the same shape.
+    """
     by_thresholds = np.array([NORMAL, FSAD, UNCATEGORISED, EMPHYSEMA], np.uint8)
     classes = by_thresholds[np.uint8(2) * (inspiration_hu < below_hu[0]) + (expiration_hu < below_hu[1])]
     classes[inspiration_hu > PARENCHYMA_BELOW_HU] = DENSE
@@ -23,11 +27,17 @@ def prm_classes(
 
 
 def hu_at(air_fraction: float, air_hu: float = AIR_HU, blood_hu: float = TISSUE_HU) -> float:
-    """The density that a share of air has in one scan."""
+    """The density that a share of air has in one scan.
+
+    ``air_fraction`` runs from 0 to 1, and the result is in HU.
+    """
     return blood_hu + air_fraction * (air_hu - blood_hu)
 
 
 def joint_histogram(inspiration_hu: np.ndarray, expiration_hu: np.ndarray) -> np.ndarray:
-    """Counts between ``HISTOGRAM_EDGES_HU``, a row for each density of the inspiration."""
+    """Counts between ``HISTOGRAM_EDGES_HU``, a row for each density of the inspiration.
+
+    Both arrays have shape (voxels,), in HU. Of over a million voxels, an even sample is counted.
+    """
     every = slice(None, None, len(inspiration_hu) // 1_000_000 + 1)
     return np.histogram2d(inspiration_hu[every], expiration_hu[every], HISTOGRAM_EDGES_HU)[0].astype(np.int32)

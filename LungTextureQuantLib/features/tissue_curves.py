@@ -67,16 +67,23 @@ class TiledLung(NamedTuple):
 
 
 def has_depth(lung: np.ndarray, grid: Geometry, is_contiguous: bool) -> bool:
-    """Whether the lungs can be measured in the volume, and not only in plane."""
+    """Whether the lungs can be measured in the volume, and not only in plane.
+
+    ``lung`` is a mask on ``grid``, with axes (z, y, x).
+    """
     slices = int(lung.any(axis=(1, 2)).sum())
     return is_contiguous and slices > 2 and slices * grid.spacing_mm[0] >= MIN_DEPTH_MM
 
 
 def tiled_lung(hu: Volume, lung: np.ndarray, windowing: Windowing, in_plane: bool) -> TiledLung:
-    """From calibrated HU on axial slices. Lung that a blur would mix with the pleura is left out."""
+    """From calibrated HU on axial slices. Lung that a blur would mix with the pleura is left out.
+
+    ``hu`` and the boolean ``lung`` have one shape, with axes (z, y, x).
+    """
     if windowing.voxel_mm is None:
         return TiledLung(hu, lung, windowing, in_plane)
-    spacing, (layer_mm, *pixel_mm) = hu.geometry.spacing_mm, windowing.voxel_mm
+    spacing = hu.geometry.spacing_mm
+    layer_mm, *pixel_mm = windowing.voxel_mm
     grid = hu.geometry.with_spacing((spacing[0] if in_plane else layer_mm, *pixel_mm))
     across_mm = 0 if in_plane else np.sqrt(max(layer_mm**2 - spacing[0] ** 2, 0) / 12)
     inside = nearest_onto(hu.with_array(lung), grid)
@@ -86,13 +93,21 @@ def tiled_lung(hu: Volume, lung: np.ndarray, windowing: Windowing, in_plane: boo
 
 
 def window_curves(part: TileCurves, tiles: np.ndarray, radius: int) -> np.ndarray:
-    """The mean over the lung cells around each of N × 3 tiles, with shape (N, thresholds, functionals)."""
+    """The mean over the lung cells around each of N × 3 tiles, with shape (N, thresholds, functionals).
+
+    ``tiles`` are indices (z, y, x) into the part. A window reaches ``radius`` tiles along y and x.
+    ``CURVE_NAMES`` has the units.
+    """
     means = _window_means(part.curves.reshape(*part.cells.shape, -1), part.cells, tiles, radius)
     return means.reshape(len(tiles), *part.curves.shape[3:])
 
 
 def local_functionals(tiled: TiledLung, threshold_hu: float, radius: int) -> Volume:
-    """The functionals at one threshold, in the window around every tile."""
+    """The functionals at one threshold, in the window around every tile.
+
+    ``radius`` is in tiles. The result has shape (z, y, x, functionals) on ``tiled.grid``, in the order and units
+    of ``CURVE_NAMES``.
+    """
     maps = np.zeros((*tiled.grid.shape, len(CURVE_NAMES[tiled.in_plane])), np.float32)
     for part in tiled.curves((threshold_hu,)):
         every = np.argwhere(part.cells >= 0)

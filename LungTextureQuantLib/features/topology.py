@@ -30,7 +30,11 @@ class Topology(NamedTuple):
 
 
 def class_topology(labels: Volume, value: int) -> Topology:
-    """Of one class of a label map that is 0 outside the lung."""
+    """Of one class of a label map that is 0 outside the lung.
+
+    ``labels`` has axes (z, y, x), and is resampled to voxels of ``VOXEL_MM``. The maps lie on cubes of ``TILE``
+    voxels.
+    """
     grid = labels.geometry.with_spacing(VOXEL_MM)
     voxels = nearest_onto(labels, grid)
     tiled = TiledLung(Volume((voxels != value).view(np.uint8), grid), voxels > 0, Windowing(None, TILE, ()), False)
@@ -39,6 +43,7 @@ def class_topology(labels: Volume, value: int) -> Topology:
     )
     layers = np.pad(layers, ((0, -len(layers) % TILE), (0, 0), (0, 0), (0, 0)))
     lung, *sums = (block_mean(layer, (TILE, 1, 1)) / TILE**2 for layer in np.moveaxis(layers, -1, 0))
-    cubes, sigma = tiled.grid.scaled((TILE, 1, 1)), WINDOW_SIGMA_MM / (TILE * VOXEL_MM)
+    cubes = tiled.grid.scaled((TILE, 1, 1))
+    sigma = WINDOW_SIGMA_MM / (TILE * VOXEL_MM)
     local = np.stack([gaussian(own, sigma) for own in sums], -1) / np.maximum(gaussian(lung, sigma), 1e-3)[..., None]
     return Topology(Volume(np.stack(sums, -1), cubes), lung, Volume(local, cubes))

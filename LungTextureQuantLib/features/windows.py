@@ -29,7 +29,8 @@ def window_percentiles(
     Returns:
         N × len(percents), good to a bin's width.
     """
-    low, width = limits[0], (limits[1] - limits[0]) / BINS
+    low = limits[0]
+    width = (limits[1] - limits[0]) / BINS
     bins = _binned(image.astype(np.float32, copy=False), mask, np.float32(low), np.float32(1 / width))
     return np.float32(low) + np.float32(width) * _percentile_bins(bins, centres, radius, np.array(percents) / 100)
 

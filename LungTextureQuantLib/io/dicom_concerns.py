@@ -27,7 +27,8 @@ NAMED_EXPIRATION = Concern(
     "is called an expiration by its header. LAA, Perc15, the subtypes and the tissue classes hold for a full "
     "inspiration, and understate emphysema in an expiration.",
 )
-EXPIRATION_WORD, INSPIRATION_WORD = r"\bE[XK]S?P(?:IR\w*)?\b", r"\bINSP?(?:IR\w*)?\b"
+EXPIRATION_WORD = r"\bE[XK]S?P(?:IR\w*)?\b"
+INSPIRATION_WORD = r"\bINSP?(?:IR\w*)?\b"
 """A protocol's name, such as 'Chest insp/exp', has both and tells nothing."""
 PROJECTION = r"(?<![A-Z])(?:(?:THIN|THICK|AX|SLAB)?(?:MIP|MIN ?IP|MAX ?IP)S?|M(?:AX|IN)(?:IMUM)? INTENSITY)(?![A-Z])"
 MENTION = rf"(?:\b(?:FOR|NO|NON|NOT|WITH|WITHOUT|W|WO|AND|INCL|PRE)|[+&]) ?{PROJECTION}|{PROJECTION} (?:SOURCE|SRC)"

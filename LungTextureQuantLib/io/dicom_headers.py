@@ -142,7 +142,8 @@ def _frames(path: Path, header: pydicom.Dataset) -> Iterator[Frame]:
         spacing = np.array(value("PixelSpacing"), float).reshape(2, 1)
         if not (spacing > 0).all() or not 0.9 < np.linalg.norm(np.cross(along_row, along_column)) < 1.1:
             raise ValueError("no pixel spacing or orientation")
-        slope, intercept = value("RescaleSlope"), value("RescaleIntercept")
+        slope = value("RescaleSlope")
+        intercept = value("RescaleIntercept")
         rescale = (_number(slope or 1, math.nan) or 1.0, _number(intercept or 0, math.nan))
         file_rescale = file_rescale or rescale
         yield Frame(

@@ -65,7 +65,8 @@ def _check_rescales(frames: list[Frame], slices: np.ndarray) -> None:
     uses = Counter(frame.rescale for frame in frames)
     for index in range(len(frames) - 1):
         odd, usual = sorted((index, index + 1), key=lambda at: (frames[at].has_rescale, uses[frames[at].rescale]))
-        own, neighbours = frames[odd].rescale, frames[usual].rescale
+        own = frames[odd].rescale
+        neighbours = frames[usual].rescale
         if own == neighbours:
             continue
         if not frames[odd].has_rescale:
@@ -73,7 +74,8 @@ def _check_rescales(frames: list[Frame], slices: np.ndarray) -> None:
                 f"{frames[odd].path} lacks the rescale slope or intercept that the other slices have, so its values "
                 f"are not Hounsfield units. {WAY_OUT}"
             )
-        values, beside = slices[odd, ::2, ::2], slices[usual, ::2, ::2]
+        values = slices[odd, ::2, ::2]
+        beside = slices[usual, ::2, ::2]
         step_hu = _level_step(values, beside)
         if step_hu > MAX_STEP_HU and _level_step(_rescale_anew(values, own, neighbours), beside) < step_hu / 2:
             raise LungTextureQuantError(

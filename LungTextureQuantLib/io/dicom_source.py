@@ -107,7 +107,8 @@ def _state_grid(source: SourceSeries, analysed: Geometry) -> None:
     first = source.frames[0]
     grid = _grid(first)
     spacing_mm = analysed.spacing_mm[np.abs(analysed.directions @ grid.directions[0]).argmax()]
-    measures, orientation = pydicom.Dataset(), pydicom.Dataset()
+    measures = pydicom.Dataset()
+    orientation = pydicom.Dataset()
     measures.PixelSpacing = list(map(_decimal, grid.spacing_mm[1:]))
     measures.SliceThickness = _decimal(first.acquisition.slice_thickness_mm or spacing_mm)
     measures.SpacingBetweenSlices = _decimal(spacing_mm)
@@ -115,7 +116,8 @@ def _state_grid(source: SourceSeries, analysed: Geometry) -> None:
     for header in source.headers:
         if "PerFrameFunctionalGroupsSequence" in header:
             shared = header.setdefault("SharedFunctionalGroupsSequence", [pydicom.Dataset()]).value[0]
-            shared.PixelMeasuresSequence, shared.PlaneOrientationSequence = [measures], [orientation]
+            shared.PixelMeasuresSequence = [measures]
+            shared.PlaneOrientationSequence = [orientation]
         else:
             header.update(measures)
             header.update(orientation)

@@ -20,7 +20,9 @@ from .slicer_segmentation import segmentation_image
 from .tables import write_table
 
 NIFTI, SEG_NRRD, SEG, SR = FORMATS = ("nifti", "seg.nrrd", "seg", "sr")
-LIST_FILE, LABELS_FILE, SR_FILE = "export.json", "labels.csv", "measures.sr.dcm"
+LIST_FILE = "export.json"
+LABELS_FILE = "labels.csv"
+SR_FILE = "measures.sr.dcm"
 
 
 def export_results(
@@ -43,7 +45,8 @@ def export_results(
         overwrite: Replace an earlier export. Files that were changed since move to ``OUT.edited-N``.
         progress: Called with the fraction done and a message. It cancels by raising ``Cancelled``.
     """
-    chosen, whole = _chosen(formats, has_source=source is not None), Progress(progress)
+    chosen = _chosen(formats, has_source=source is not None)
+    whole = Progress(progress)
     if SEG in chosen:
         require(
             "highdicom",
@@ -53,7 +56,8 @@ def export_results(
         )
     check_destination(out, _own_files, overwrite)
     whole.part(0, 0.1, "Reading the results")(0)
-    results, found = Results.load(results_dir), None
+    results = Results.load(results_dir)
+    found = None
     if "lungs" not in results.maps:
         raise LungTextureQuantError(f"{results_dir} has no lung mask to export. Give a folder that analyze wrote.")
     if source is not None and SEG in chosen:

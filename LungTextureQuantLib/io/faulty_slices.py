@@ -27,7 +27,8 @@ def replace_faulty_slices(hu: Volume) -> list[Concern]:
     is_faulty = _find_faulty(hu.array[:, ::step, ::step].astype(np.float32))
     if not is_faulty.any():
         return []
-    sound, faulty = np.flatnonzero(~is_faulty), np.flatnonzero(is_faulty)
+    sound = np.flatnonzero(~is_faulty)
+    faulty = np.flatnonzero(is_faulty)
     for index in faulty:
         hu.array[index] = hu.array[sound[np.abs(sound - index).argmin()]]
     height_mm = hu.geometry.points_at((faulty[0], 0, 0))[2]

@@ -62,7 +62,9 @@ def load_scan(
         any_range: Take clipped or windowed values too, which serve to register but not to measure.
     """
     name = f"the {role} scan"
-    acquisition, identity, lacks_spacing = Acquisition(), Identity(), False
+    acquisition = Acquisition()
+    identity = Identity()
+    lacks_spacing = False
     concerns: tuple[Concern, ...] = ()
     header_grid = None
     if isinstance(source, Scan):
@@ -76,20 +78,24 @@ def load_scan(
     if isinstance(source, Volume):
         volume = source
     elif isinstance(source, sitk.Image):
-        volume, lacks_spacing = as_volume(source, name), has_no_placement(source)
+        volume = as_volume(source, name)
+        lacks_spacing = has_no_placement(source)
     else:
-        path, name = Path(source), os.fspath(source)
+        path = Path(source)
+        name = os.fspath(source)
         if not name or not path.exists():
             raise LungTextureQuantError(f"The {role} scan '{name}' does not exist. Check the path.")
         if path.is_dir() or is_archive(path) or is_dicom_image(path):
             with unpack_if_zipped(path, progress.part(0, 0.1)) as files:
                 frames, concerns = choose_series(files, series, option_for(role, "series"), progress.part(0.1, 0.3))
                 volume, gaps = read_series(frames, name, progress.part(0.3, 1))
-            acquisition, identity = frames[0].acquisition, frames[0].identity
+            acquisition = frames[0].acquisition
+            identity = frames[0].identity
             concerns += stated_concerns(frames) + gaps
         else:
             image = read_image(path)
-            volume, lacks_spacing = as_volume(image, name), has_no_placement(image)
+            volume = as_volume(image, name)
+            lacks_spacing = has_no_placement(image)
     if volume.array.ndim != 3 or volume.array.shape != volume.geometry.shape:
         raise LungTextureQuantError(f"{name} has several values a voxel, as colour pictures do. Give the CT in HU.")
     check_size(volume.geometry.shape, name)

@@ -41,7 +41,8 @@ def stack_slices(
         grid = Geometry(slices.shape, positions_mm[0], np.vstack([normal * thickness_mm, steps_mm]))
         return Volume(slices, grid), ()
     offsets = (positions_mm - positions_mm[0]) @ np.linalg.inv(np.vstack([normal, steps_mm]))
-    heights, shifts = offsets[:, 0], np.rint(offsets[:, 1:]).astype(int)
+    heights = offsets[:, 0]
+    shifts = np.rint(offsets[:, 1:]).astype(int)
     concerns = _judge_gaps(slices, heights + positions_mm[0] @ normal, np.linalg.norm(steps_mm, axis=1), name)
     usual_gap = usual_gap_mm(np.diff(heights))
     count = len(slices) if np.ptp(np.diff(heights)) < 0.1 * usual_gap else round(heights[-1] / usual_gap) + 1

@@ -6,12 +6,13 @@ from torch import Tensor, nn
 
 from ..features.pattern_regions import MIN_LUNG_SHARE, SIZE
 from .encoder import CELL_VOXELS, CELLS, HIDDEN, WIDTHS, NetworkInput, network_input
-from .feature_constructor import FeatureConstructor, confusion, suppressed
+from .feature_constructor import FeatureConstructor, confusion, keep_largest
 
 DECODER_WIDTHS = (32, 16, 8)
 CUT_FROM_CENTRE = (0.0, 20.0)
 """In voxels: where a mock pleura passes. From 16 on it may miss the region."""
-CONTRAST_SPREAD, LEVEL_SPREAD = 0.12, 1.5
+CONTRAST_SPREAD = 0.12
+LEVEL_SPREAD = 1.5
 """Of the intensity between two views: as a logarithm, and in codes, of which one is about 2 HU in parenchyma."""
 
 
@@ -23,14 +24,17 @@ class Autoencoder(nn.Module):
         under_kernel = (channels * CELL_VOXELS, *(8 * width for width in WIDTHS[:-1]))
         self.convolutions = nn.ModuleList(map(nn.Linear, under_kernel, WIDTHS))
         self.pooled = nn.BatchNorm1d(sum(WIDTHS), affine=False)
-        self.hidden, self.embedding = nn.Linear(sum(WIDTHS), HIDDEN), nn.Linear(HIDDEN, clusters)
+        self.hidden = nn.Linear(sum(WIDTHS), HIDDEN)
+        self.embedding = nn.Linear(HIDDEN, clusters)
         self.constructor = FeatureConstructor(clusters)
-        widths, places = (clusters, *DECODER_WIDTHS, channels), (8, 8, 8, CELL_VOXELS)
+        widths = (clusters, *DECODER_WIDTHS, channels)
+        places = (8, 8, 8, CELL_VOXELS)
         self.deconvolutions = nn.ModuleList(map(_deconvolution, widths[:-1], widths[1:], places))
 
     def forward(self, given: NetworkInput) -> Tensor:
         """The activations."""
-        features, pooled = self._tensor(given.values), []
+        features = self._tensor(given.values)
+        pooled = []
         for convolution, weights in zip(self.convolutions, given.weights, strict=True):
             features = torch.relu(convolution(features.reshape(*weights.shape, -1)))
             pooled.append((self._tensor(weights)[:, None] @ features)[:, 0])
@@ -38,7 +42,7 @@ class Autoencoder(nn.Module):
 
     def reconstruction(self, activations: Tensor, part: np.ndarray) -> Tensor:
         """Of some of the regions' cells."""
-        features = suppressed(activations)
+        features = keep_largest(activations)
         for deconvolution, cells in zip(self.deconvolutions[:-1], CELLS[::-1], strict=True):
             features = torch.relu(deconvolution(features)).reshape(len(features), cells, -1)
         return self.deconvolutions[-1](features[:, part]).unflatten(2, (CELL_VOXELS, -1)).mT
@@ -79,12 +83,14 @@ def _deconvolution(inputs: int, outputs: int, places: int) -> nn.Linear:
 
 def other_view(regions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The same lung, turned or mirrored, as if with another kernel, and with a part cut off as if by the pleura."""
-    view, offsets = np.empty_like(regions), np.arange(SIZE, dtype=np.float32) - (SIZE - 1) / 2
+    view = np.empty_like(regions)
+    offsets = np.arange(SIZE, dtype=np.float32) - (SIZE - 1) / 2
     for region, own in zip(regions, view, strict=True):
         own[:] = np.flip(region, tuple(1 + np.flatnonzero(rng.integers(2, size=3)))).transpose(
             0, *1 + rng.permutation(3)
         )
-        mean, gain = own[0].sum(dtype=float) / max(np.count_nonzero(own[0]), 1), rng.lognormal(0, CONTRAST_SPREAD)
+        mean = own[0].sum(dtype=float) / max(np.count_nonzero(own[0]), 1)
+        gain = rng.lognormal(0, CONTRAST_SPREAD)
         codes = np.rint(mean + rng.normal(0, LEVEL_SPREAD) + gain * (np.arange(256) - mean)).clip(1, 255)
         own[0] = np.take(np.r_[0, codes[1:]].astype(np.uint8), own[0])
         normal = rng.standard_normal((3, 1), np.float32)

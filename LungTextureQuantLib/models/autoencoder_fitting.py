@@ -29,7 +29,8 @@ def fit_autoencoder(
         torch.default_generator.manual_seed(seed)
         network = Autoencoder(channels, clusters).to("cuda" if torch.cuda.is_available() else "cpu")
     optimiser = torch.optim.Adam(network.parameters())
-    losses, saved = _restore(checkpoint, network, optimiser), time.monotonic()
+    losses = _restore(checkpoint, network, optimiser)
+    saved = time.monotonic()
     for iteration in range(len(losses), iterations):
         progress(iteration / iterations)
         rng = np.random.default_rng([seed, iteration])  # so no generator's state has to be kept
@@ -61,7 +62,8 @@ def _restore(checkpoint: Path, network: Autoencoder, optimiser: torch.optim.Adam
     try:
         with np.load(checkpoint, allow_pickle=False) as archive:
             tensors = {name: torch.from_numpy(array) for name, array in archive.items()}
-        weights, state = {name: tensors[name] for name in network.state_dict()}, optimiser.state_dict()
+        weights = {name: tensors[name] for name in network.state_dict()}
+        state = optimiser.state_dict()
         for number in state["param_groups"][0]["params"]:
             state["state"][number] = {name: tensors[f"{number}.{name}"] for name in ("step", "exp_avg", "exp_avg_sq")}
     except (OSError, ValueError, KeyError, EOFError, BadZipFile):

@@ -10,26 +10,37 @@ from ..core.regridding import places_on
 from ..core.volume import Volume
 
 
-def smoothed_probabilities(probabilities: np.ndarray, weights: np.ndarray, sigma: np.ndarray) -> np.ndarray:
-    """Blur (z, y, x, class) probabilities by their weights, which also carries them just past the pleura."""
+def smooth_probabilities(probabilities: np.ndarray, weights: np.ndarray, sigma: np.ndarray) -> np.ndarray:
+    """Blur (z, y, x, class) probabilities by their weights, which also carries them just past the pleura.
+
+    ``weights`` has shape (z, y, x), and ``sigma`` is in voxels along those axes. Each voxel's result sums to 1,
+    or is 0 far from all weight.
+    """
     smooth = np.stack([masked_gaussian(layer, weights, sigma) for layer in np.moveaxis(probabilities, -1, 0)], -1)
     total = smooth.sum(axis=-1, keepdims=True)
     return smooth / np.maximum(total, np.float32(1e-20))
 
 
-def filled(vectors: Volume) -> Volume:
-    """Give each voxel whose vector is zero the nearest one that is not."""
+def fill_from_nearest(vectors: Volume) -> Volume:
+    """Give each voxel whose vector is zero the nearest one that is not.
+
+    ``vectors`` has shape (z, y, x, components). Distances are in millimetres.
+    """
     unknown = ~vectors.array.any(axis=-1)
     nearest = ndimage.distance_transform_edt(unknown, vectors.geometry.spacing_mm, False, True)
     return vectors.with_array(np.ascontiguousarray(vectors.array[tuple(nearest)]))
 
 
 def most_probable(probabilities: Volume, lungs: Volume) -> np.ndarray:
-    """The number, from 1, of each lung voxel's most probable class. Both grids have the same directions."""
+    """The number, from 1, of each lung voxel's most probable class. Both grids have the same directions.
+
+    ``probabilities`` has shape (z, y, x, classes), and is interpolated linearly. The result is uint8 on the grid
+    of the boolean ``lungs``, and 0 outside them.
+    """
     places = places_on(lungs.geometry, probabilities.geometry)
     labels = _most_probable(probabilities.array, lungs.array, *places)
     if (unlabelled := lungs.array & (labels == 0)).any():  # slivers too thin to hold a window's centre
-        labels += _most_probable(filled(probabilities).array, unlabelled, *places)
+        labels += _most_probable(fill_from_nearest(probabilities).array, unlabelled, *places)
     return labels
 
 

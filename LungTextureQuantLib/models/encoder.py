@@ -9,9 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-CELL_VOXELS, CELLS = 4**3, (8**3, 4**3, 2**3)
-"""The voxels under the first kernel, and the places of each convolution."""
-WIDTHS, HIDDEN = (24, 48, 48), 96
+CELL_VOXELS = 4**3
+"""Under the first kernel."""
+CELLS = (8**3, 4**3, 2**3)
+"""The places of each convolution."""
+WIDTHS = (24, 48, 48)
+HIDDEN = 96
 OUTPUT_LAYER = len(CELLS) + 1
 """Layers are numbered from 0: the convolutions, the hidden layer, then this one with a unit for each cluster."""
 
@@ -31,6 +34,7 @@ class NetworkInput(NamedTuple):
 
 
 def network_input(regions: np.ndarray) -> NetworkInput:
+    """Put uint8 codes of shape (N, channels, 32, 32, 32) into nested order, as (N, cells, channels, voxels)."""
     count, channels = regions.shape[:2]
     rows = np.ascontiguousarray(regions).view(np.uint32).reshape(count, channels, 2, 2, 2, 4, 2, 2, 2, 4, 2, 2, 2)
     nested = rows.transpose(0, 2, 6, 10, 3, 7, 11, 4, 8, 12, 1, 5, 9).copy()  # four voxels move as one number
@@ -52,12 +56,16 @@ def reorder_clusters(encoder: dict[str, np.ndarray], order: np.ndarray) -> dict[
 
 
 def activations(encoder: dict[str, np.ndarray], regions: np.ndarray) -> np.ndarray:
-    """A row for each region, which sums to one."""
+    """A row for each region, which sums to one.
+
+    ``regions`` is uint8 codes of shape (N, channels, 32, 32, 32). The result has shape (N, clusters).
+    """
 
     def layer(number: int, inputs: np.ndarray) -> np.ndarray:
         return inputs @ encoder[f"weights{number}"] + encoder[f"bias{number}"]
 
-    (features, _, weights), pooled = network_input(regions), []
+    features, _, weights = network_input(regions)
+    pooled = []
     for number, own in enumerate(weights):
         features = np.maximum(layer(number, features.reshape(own.size, -1)), 0).reshape(*own.shape, -1)
         pooled.append((own[:, None] @ features)[:, 0])

@@ -11,7 +11,8 @@ from .factor_scores import factor_scores, root_shares
 
 MIN_PRESENCE = 0.1
 """A cluster that fewer of the subjects have would make a factor of one or two of them."""
-SHUFFLES, NULL_QUANTILE = 200, 0.95
+SHUFFLES = 200
+NULL_QUANTILE = 0.95
 MIN_UNIQUENESS = 0.05
 ROTATION_STARTS = 10
 
@@ -44,7 +45,8 @@ class HistogramFactors(TransformerMixin, BaseEstimator):
         """``X`` has one histogram for each subject, in any unit."""
         X = validate_data(self, X, ensure_min_samples=3, dtype=float)
         check_non_negative(X, type(self).__name__)
-        rng, roots = np.random.default_rng(self.random_state), root_shares(X)
+        rng = np.random.default_rng(self.random_state)
+        roots = root_shares(X)
         self.used_ = used = (np.mean(X > 0, axis=0) >= MIN_PRESENCE) & (roots.std(axis=0) > 1e-9)
         self.eigenvalues_ = _eigenvalues(roots[:, used])
         nulls = [_eigenvalues(root_shares(_shuffled(roots**2, rng))[:, used]) for _ in range(SHUFFLES)]
@@ -56,7 +58,8 @@ class HistogramFactors(TransformerMixin, BaseEstimator):
             compared = _against_health(compared, roots**2 @ self.abnormality)
         pattern, self.correlations_ = _rotated(roots[:, used], compared, count, rng)
         loadings, weights = np.zeros((2, X.shape[1], pattern.shape[1]))
-        loadings[used], weights[used] = pattern, _score_weights(roots[:, used], pattern, self.correlations_)
+        loadings[used] = pattern
+        weights[used] = _score_weights(roots[:, used], pattern, self.correlations_)
         self.communalities_ = np.sum(loadings @ self.correlations_ * loadings, axis=1)
         self.parameters_ = {"mean": roots.mean(axis=0), "loadings": loadings, "weights": weights}
         return self

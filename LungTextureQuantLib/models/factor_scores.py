@@ -15,13 +15,19 @@ FactorArrays = Mapping[str, np.ndarray]
 
 
 def root_shares(histograms: np.ndarray) -> np.ndarray:
-    """The square root gives a rare cluster and a common one the same sampling noise, and needs no care for zeros."""
+    """The square root gives a rare cluster and a common one the same sampling noise, and needs no care for zeros.
+
+    ``histograms`` holds counts or shares, with shape (..., clusters), which the result has too.
+    """
     totals = histograms.sum(axis=-1, keepdims=True)
     return np.sqrt(histograms / np.where(totals > 0, totals, 1))
 
 
 def factor_scores(arrays: FactorArrays, histograms: np.ndarray) -> np.ndarray:
-    """In standard deviations of the training subjects, from their mean."""
+    """In standard deviations of the training subjects, from their mean.
+
+    ``histograms`` has shape (..., clusters), and the result (..., factors).
+    """
     return (root_shares(histograms) - arrays["mean"]) @ arrays["weights"]
 
 

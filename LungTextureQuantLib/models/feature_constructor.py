@@ -30,8 +30,11 @@ class FeatureConstructor(nn.Module):
         return last.weight.T * gain, (last.bias - self.standardise.running_mean) * gain
 
 
-def suppressed(activations: Tensor) -> Tensor:
-    """What the decoder is given: the few largest activations alone."""
+def keep_largest(activations: Tensor) -> Tensor:
+    """What the decoder is given: the few largest activations alone.
+
+    Both have shape (N, clusters), with rows that sum to one.
+    """
     kept = activations * (activations >= activations.topk(min(KEPT, activations.shape[1])).values[:, -1:])
     return kept / kept.sum(dim=1, keepdim=True)
 
@@ -40,6 +43,8 @@ def confusion(first: Tensor, second: Tensor) -> Tensor:
     """A loss that keeps every cluster alive, and blind to whatever differs between two views of the inputs.
 
     Of its terms, the first finds the better clusters. Alone, it leaves many as near twins that chance decides between.
+
+    ``first`` and ``second`` are activations of shape (N, clusters).
     """
     return _missing_information(first, second) + _swapped_cross_entropy(first, second)
 

@@ -22,6 +22,8 @@ def residuals(values: np.ndarray, covariates: np.ndarray) -> tuple[np.ndarray, i
     """What an intercept and the covariates leave of each column, and its degrees of freedom.
 
     A column that they explain whole comes back as zeros, and not as rounding errors.
+
+    ``values`` has shape (N, columns), and ``covariates`` (N, covariates).
     """
     design = np.column_stack([np.ones(len(values)), covariates])
     basis = linalg.orth(design / np.maximum(np.linalg.norm(design, axis=0), 1e-300))
@@ -30,7 +32,10 @@ def residuals(values: np.ndarray, covariates: np.ndarray) -> tuple[np.ndarray, i
 
 
 def partial_correlations(columns: np.ndarray, target: np.ndarray, covariates: np.ndarray) -> PartialCorrelations:
-    """Pearson's, of each column with the target, given the covariates."""
+    """Pearson's, of each column with the target, given the covariates.
+
+    ``columns`` has shape (N, columns), ``target`` (N,) and ``covariates`` (N, covariates).
+    """
     left, freedom = residuals(np.column_stack([target, columns]), covariates)
     with np.errstate(all="ignore"):
         unit = left / np.linalg.norm(left, axis=0)
@@ -55,6 +60,7 @@ class ForwardRegression(RegressorMixin, BaseEstimator):
         self.alpha = alpha
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        """Select columns of ``X``, of shape (N, columns), one at a time, and fit ``y``, of shape (N,)."""
         X, y = validate_data(self, X, y, y_numeric=True, dtype=float, ensure_min_samples=2)
         self.selected_ = list(range(self.kept))
         while True:
@@ -71,5 +77,6 @@ class ForwardRegression(RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
+        """From ``X`` of shape (N, columns) to predictions of shape (N,), in the unit of ``y``."""
         check_is_fitted(self)
         return validate_data(self, X, reset=False, dtype=float) @ self.coef_ + self.intercept_

@@ -13,13 +13,15 @@ def level_features(smallest: np.ndarray, larger: np.ndarray | None = None) -> np
     """One row a window. A larger one keeps the smallest one's curves beside its own, to know what is at its centre.
 
     The square root evens out the curves' spread, which grows with their height.
+
+    The curves have shape (N, thresholds, functionals).
     """
     curves = smallest if larger is None else np.hstack([smallest, larger])
     rows = curves.reshape(len(curves), np.prod(curves.shape[1:]))
     return np.sign(rows) * np.sqrt(np.abs(rows))
 
 
-def growing_posteriors(
+def classify_hierarchically(
     classifiers: Sequence[dict[str, np.ndarray]],
     smallest: np.ndarray,
     larger: Callable[[int, np.ndarray], np.ndarray],
@@ -33,7 +35,8 @@ def growing_posteriors(
         larger: Gives those of a level for some of the N.
         clear_from: The posterior at which a window stops.
     """
-    posteriors, levels = kernel_posteriors(classifiers[0], level_features(smallest)), np.zeros(len(smallest), int)
+    posteriors = kernel_posteriors(classifiers[0], level_features(smallest))
+    levels = np.zeros(len(smallest), int)
     for level, classifier in enumerate(classifiers[1:], 1):
         unclear = np.flatnonzero(posteriors.max(axis=1) < clear_from)
         posteriors[unclear] = kernel_posteriors(classifier, level_features(smallest[unclear], larger(level, unclear)))

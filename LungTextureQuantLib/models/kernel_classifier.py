@@ -58,7 +58,8 @@ class FunctionalKernelClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[most_probable]
 
     def _project(self, curves: np.ndarray, truth: np.ndarray) -> dict[str, np.ndarray]:
-        mean, scale = curves.mean(axis=0, dtype=float), curves.std(axis=0, dtype=float)
+        mean = curves.mean(axis=0, dtype=float)
+        scale = curves.std(axis=0, dtype=float)
         scale[scale < 1e-7] = np.inf
         projection = _rotations((curves - mean) / scale, truth, self.components) / scale[:, None]
         arrays = {"mean": mean, "projection": projection, "scores": (curves - mean) @ projection, "truth": truth}

@@ -6,7 +6,11 @@ from scipy.spatial import KDTree
 
 
 def kernel_posteriors(parameters: dict[str, np.ndarray], curves: np.ndarray) -> np.ndarray:
-    """Class posteriors under the quadratic kernel ``1 - (d / h)²``."""
+    """Class posteriors under the quadratic kernel ``1 - (d / h)²``.
+
+    ``parameters`` are a ``FunctionalKernelClassifier``'s. ``curves`` has shape (N, features), and the result (N,
+    classes).
+    """
     scores = (curves - parameters["mean"]) @ parameters["projection"]
     count = min(int(parameters["neighbours"]) + 1, len(parameters["scores"]))
     distances, nearest = KDTree(parameters["scores"]).query(scores, count, workers=get_num_threads())

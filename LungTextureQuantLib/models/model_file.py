@@ -114,6 +114,6 @@ class ModelFile:
         return cls.load(BUNDLED / f"{kind}.npz")
 
 
-def grouped(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+def prefix_arrays(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Name arrays so that ``ModelFile.group`` finds them."""
     return {f"{prefix}.{key}": array for key, array in arrays.items()}

@@ -12,11 +12,12 @@ from ..core.progress import SILENT, Progress
 from ..core.regridding import nearest_onto
 from ..core.volume import Volume
 from ..features.pattern_regions import MIN_LUNG_SHARE, SIZE, STRIDE, LungChannels, median_values
-from .class_maps import filled
+from .class_maps import fill_from_nearest
 from .encoder import activations
 from .model_file import ModelFile
 
-KIND, METHOD = "patterns", "autoencoder-1"
+KIND = "patterns"
+METHOD = "autoencoder-1"
 CLUSTER_LIMITS = (2, 255)
 HUES = {-1000: 290, -950: 235, -910: 185, -870: 120, -820: 60, -720: 25, -500: 0}
 """Degrees by HU: as in the tissue map, emphysema is blue, healthy lung green and dense lung red."""
@@ -54,7 +55,9 @@ class PatternModel:
     """A checked model file. ``trained_on`` has the SHA-256 of each scan that the autoencoder saw."""
 
     def __init__(self, file: ModelFile) -> None:
-        self.file, self.clusters, self._encoder = file, len(file.classes), file.group("encoder")
+        self.file = file
+        self.clusters = len(file.classes)
+        self._encoder = file.group("encoder")
         try:
             self.trained_on = frozenset(file.arrays["scans"].tolist())
             self._seen = file.arrays["ranges"].astype(float).reshape(2, -1)
@@ -68,16 +71,21 @@ class PatternModel:
             ) from error
 
     def apply(self, channels: LungChannels, progress: Progress = SILENT) -> LungPatterns:
+        """Give a cluster to each window with enough lung, and to each lung voxel that of the nearest window."""
         shares = channels.window_shares()
-        windows, found, medians = np.argwhere(shares.array >= MIN_LUNG_SHARE), [], []
+        windows = np.argwhere(shares.array >= MIN_LUNG_SHARE)
+        found = []
+        medians = []
         for start in progress.over(range(0, len(windows), REGIONS_AT_ONCE)):
             regions = channels.regions(STRIDE * windows[start : start + REGIONS_AT_ONCE])
             found.append(activations(self._encoder, regions))
             medians.append(median_values(regions))
-        every, (density_hu, *jacobian) = np.concatenate(found), np.concatenate(medians).T
-        clusters, coarse = every.argmax(axis=1) + 1, np.zeros((*shares.array.shape, 1), np.uint8)
+        every = np.concatenate(found)
+        density_hu, *jacobian = np.concatenate(medians).T
+        clusters = every.argmax(axis=1) + 1
+        coarse = np.zeros((*shares.array.shape, 1), np.uint8)
         coarse[*windows.T, 0] = clusters
-        nearest = shares.with_array(filled(shares.with_array(coarse)).array[..., 0])
+        nearest = shares.with_array(fill_from_nearest(shares.with_array(coarse)).array[..., 0])
         nearest.array[distance_transform_edt(coarse[..., 0] == 0, shares.geometry.spacing_mm) > REACH_MM] = 0
         labels = nearest_onto(nearest, channels.lung.geometry) * channels.lung.array
         counts = np.bincount(labels[channels.lung.array], minlength=self.clusters + 1)[1:]
@@ -98,10 +106,15 @@ class PatternModel:
 
 
 def pattern_classes(medians: np.ndarray) -> tuple[LabelClass, ...]:
-    """From each cluster's HU and Jacobian, which are NaN for one that is not in use. The hue tells the density."""
-    classes, digits = [], max(len(str(len(medians))), 2)
+    """From each cluster's HU and Jacobian, which are NaN for one that is not in use. The hue tells the density.
+
+    ``medians`` has shape (clusters, channels).
+    """
+    classes = []
+    digits = max(len(str(len(medians))), 2)
     for value, (hu, *jacobian) in enumerate(medians.tolist(), 1):
-        about, colour = "unused", "#999999"
+        about = "unused"
+        colour = "#999999"
         if not np.isnan(hu):
             about = ", ".join([f"{hu:z.0f} HU".replace("-", "−"), *(f"J {own:.2f}" for own in jacobian)])
             hue = float(np.interp(hu, list(HUES), list(HUES.values())))

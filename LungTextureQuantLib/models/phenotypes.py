@@ -7,12 +7,15 @@ from scipy.special import expit
 
 from ..core.errors import LungTextureQuantError
 from ..core.outputs import LabelClass
-from .model_file import ModelFile, grouped
+from .model_file import ModelFile, prefix_arrays
 
-KIND, METHOD = "phenotypes", "multiscale-pca-1"
-EXPLAINED_SHARE, MOST_COMPONENTS = 0.9, 10
+KIND = "phenotypes"
+METHOD = "multiscale-pca-1"
+EXPLAINED_SHARE = 0.9
+MOST_COMPONENTS = 10
 FEWEST_POINTS = 10
-SCORE_UNIT, SCORE_LIMITS = "SD", (-3.0, 3.0)
+SCORE_UNIT = "SD"
+SCORE_LIMITS = (-3.0, 3.0)
 """Score maps are coloured between these limits in everyone."""
 VARIANCE_FLOOR = 1e-6
 
@@ -35,7 +38,10 @@ def is_paired(columns: list[str]) -> bool:
 
 
 def usable_rows(sampled: dict[str, np.ndarray], columns: list[str]) -> tuple[np.ndarray, np.ndarray]:
-    """The named columns of ``multiscale.npz``, and its points, where all of them have a value."""
+    """The named columns of ``multiscale.npz``, and its points, where all of them have a value.
+
+    The rows have shape (N, len(columns)), and the points (N, 3).
+    """
     names = sampled["names"].tolist()
     rows = sampled["features"][:, [names.index(name) for name in columns]].astype(float)
     is_whole = np.isfinite(rows).all(axis=1)
@@ -43,7 +49,10 @@ def usable_rows(sampled: dict[str, np.ndarray], columns: list[str]) -> tuple[np.
 
 
 def moments_of(rows: np.ndarray) -> np.ndarray:
-    """The count, sums and cross-products in one matrix. Those of several patients add up."""
+    """The count, sums and cross-products in one matrix. Those of several patients add up.
+
+    ``rows`` has shape (N, columns), and the result (1 + columns, 1 + columns).
+    """
     padded = np.column_stack([np.ones(len(rows)), rows])
     return padded.T @ padded
 
@@ -67,14 +76,18 @@ class Components(NamedTuple):
             raise LungTextureQuantError("Every multi-scale feature is the same throughout the cohort. Check the scans.")
         scale = np.sqrt(np.where(varies, covariance.diagonal(), 1))
         variances, vectors = np.linalg.eigh(covariance * np.outer(varies / scale, varies / scale))
-        explained, vectors = variances[::-1] / variances.sum(), vectors[:, ::-1] * varies[:, None]
+        explained = variances[::-1] / variances.sum()
+        vectors = vectors[:, ::-1] * varies[:, None]
         enough = min(int(np.searchsorted(explained.cumsum(), EXPLAINED_SHARE)) + 1, MOST_COMPONENTS)
         kept = np.arange(min(count or enough, int(np.sum(explained > 1e-9))))
         signs = np.sign(vectors[np.abs(vectors[:, kept]).argmax(axis=0), kept])
         return cls(centre, scale, vectors[:, kept] * signs, explained[kept], np.sqrt(variances[::-1][kept]))
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
-        """In standard deviations of the cohort's points."""
+        """In standard deviations of the cohort's points.
+
+        ``rows`` has shape (N, columns), and the result (N, components).
+        """
         return (rows - self.centre) @ (self.loadings / self.scale[:, None] / self.deviations)
 
     def profile(self, rows: np.ndarray) -> np.ndarray:
@@ -95,6 +108,7 @@ class Logistic(NamedTuple):
         return (inputs - self.centre) / self.scale
 
     def probability(self, inputs: np.ndarray) -> np.ndarray:
+        """Of the positive class, from inputs of shape (..., inputs) to a result of shape (...)."""
         return expit(self.standardised(inputs) @ self.weights + self.intercept)
 
     def first(self, count: int) -> "Logistic":
@@ -115,8 +129,10 @@ class PhenotypeModel(NamedTuple):
         return sorted(np.argsort(-np.hypot(*self.classifier.weights.reshape(2, -1)))[:count].tolist())
 
     def to_file(self, name: str, provenance: str, classes: tuple[LabelClass, ...]) -> ModelFile:
-        arrays = grouped("sampling", {key: np.array(value) for key, value in self.sampling._asdict().items()})
-        arrays |= grouped("components", self.components._asdict()) | grouped("classifier", self.classifier._asdict())
+        arrays = prefix_arrays("sampling", {key: np.array(value) for key, value in self.sampling._asdict().items()})
+        arrays |= prefix_arrays("components", self.components._asdict()) | prefix_arrays(
+            "classifier", self.classifier._asdict()
+        )
         return ModelFile(KIND, METHOD, name, provenance, classes, arrays | {"columns": np.array(self.columns)})
 
     @classmethod

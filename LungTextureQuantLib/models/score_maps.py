@@ -18,6 +18,9 @@ def score_maps(lungs: Volume, points_mm: np.ndarray, scores: np.ndarray, samplin
     """Each voxel takes the scores of the nearest point in its own lung, and in its own slice where slices have gaps.
 
     Voxels outside the lungs, or far from every point, are NaN. ``lungs`` is upright.
+
+    ``points_mm`` is N × 3 LPS millimetres, and ``scores`` N × components. Each map has axes (z, y, x), on voxels
+    of about ``VOXEL_MM``.
     """
     steps = np.maximum(np.rint(VOXEL_MM / lungs.geometry.spacing_mm), 1).astype(int)
     steps[0] = 1 if sampling.in_plane else steps[0]

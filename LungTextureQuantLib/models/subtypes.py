@@ -21,7 +21,7 @@ from ..features.subtype_features import (
     texture_slices,
     window_density,
 )
-from .class_maps import smoothed_probabilities
+from .class_maps import smooth_probabilities
 from .feature_names import select_model_features
 from .model_file import ModelFile
 from .network import network_probabilities
@@ -86,7 +86,11 @@ def _pixel_grid(scan: Geometry) -> Geometry:
 
 
 def lung_windows(hu: Volume, lung: np.ndarray, progress: Progress = SILENT) -> Iterator[Windows]:
-    """Measure calibrated HU on axial slices."""
+    """Measure calibrated HU on axial slices.
+
+    ``hu`` and the boolean ``lung`` have shape (z, y, x). Each result covers up to ``SLAB`` slices of
+    ``window_grid``.
+    """
     pixels = _pixel_grid(hu.geometry)
     centred_in_lung = nearest_onto(hu.with_array(lung), pixels.cropped(LATTICE))
     for start in progress.over(range(0, pixels.shape[0], SLAB)):
@@ -106,24 +110,29 @@ def subtype_maps(
 ) -> SubtypeMaps:
     """Classify calibrated HU on axial slices.
 
+    ``hu`` and the boolean ``lung`` have shape (z, y, x). The maps have shape (z, y, x, components) on
+    ``window_grid``.
+
     Args:
         smoothing_mm: Of the probabilities, along each axis.
         ring: The radius whose parameters are mapped.
     """
-    grid, keys = window_grid(hu.geometry), [item.key for item in model.classes]
+    grid = window_grid(hu.geometry)
+    keys = [item.key for item in model.classes]
     outputs: list[str] = model.arrays["outputs"].tolist()
     extra = set(outputs) - set(keys)
     graded = [outputs.index(grade.key) for grade in GRADES if CENTRILOBULAR.key in keys and grade.key in extra]
     classes, grades, parameters = (np.zeros((*grid.shape, count), np.float32) for count in (len(keys), len(graded), 2))
     for windows in lung_windows(hu, lung, progress):
         patterns = output_probabilities(model, windows.features)
-        classes[windows.box][windows.mask] = _plausible(by_class(patterns, outputs, keys), keys, windows)
+        classes[windows.box][windows.mask] = _plausible(sum_by_class(patterns, outputs, keys), keys, windows)
         grades[windows.box][windows.mask] = patterns[:, graded] + np.float32(1e-6)
         parameters[windows.box][windows.mask] = median_parameters(windows.features, ring)
-    sigma, measured = smoothing_mm / grid.spacing_mm, classes.sum(axis=-1) > 0
+    sigma = smoothing_mm / grid.spacing_mm
+    measured = classes.sum(axis=-1) > 0
     return SubtypeMaps(
-        Volume(smoothed_probabilities(classes, measured, sigma), grid),
-        Volume(smoothed_probabilities(grades, measured, sigma), grid) if graded else None,
+        Volume(smooth_probabilities(classes, measured, sigma), grid),
+        Volume(smooth_probabilities(grades, measured, sigma), grid) if graded else None,
         Volume(np.stack([masked_gaussian(parameters[..., n], measured, sigma) for n in range(2)], -1), grid),
     )
 
@@ -133,8 +142,11 @@ def output_probabilities(model: ModelFile, features: FeatureTable) -> np.ndarray
     return network_probabilities(model.group("network"), select_model_features(model, features))
 
 
-def by_class(patterns: np.ndarray, outputs: Sequence[str], keys: Sequence[str]) -> np.ndarray:
-    """Sum a network's outputs into classes. Those that are no class, such as its grades, count as centrilobular."""
+def sum_by_class(patterns: np.ndarray, outputs: Sequence[str], keys: Sequence[str]) -> np.ndarray:
+    """Sum a network's outputs into classes. Those that are no class, such as its grades, count as centrilobular.
+
+    ``patterns`` has shape (N, outputs), and the result (N, keys).
+    """
     columns = [keys.index(output if output in keys else CENTRILOBULAR.key) for output in outputs]
     return patterns @ np.eye(len(keys), dtype=np.float32)[columns]
 

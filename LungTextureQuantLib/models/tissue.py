@@ -12,8 +12,8 @@ from ..core.progress import SILENT, Progress
 from ..core.volume import Volume
 from ..features.minkowski import TileCurves
 from ..features.tissue_curves import WINDOWINGS, TiledLung, has_depth, tiled_lung, window_curves
-from .class_maps import filled, smoothed_probabilities
-from .hierarchy import growing_posteriors
+from .class_maps import fill_from_nearest, smooth_probabilities
+from .hierarchy import classify_hierarchically
 from .model_file import ModelFile
 
 METHOD = "minkowski-kernel-1"
@@ -38,19 +38,29 @@ def classifier_name(in_plane: bool, level: int) -> str:
 
 
 def tiled_for(model: ModelFile, hu: Volume, lung: np.ndarray, is_contiguous: bool) -> TiledLung:
-    """Calibrated HU on axial slices, as the model looks at it."""
+    """Calibrated HU on axial slices, as the model looks at it.
+
+    ``hu`` and the boolean ``lung`` have shape (z, y, x).
+    """
     in_plane = not (has_depth(lung, hu.geometry, is_contiguous) and model.group(classifier_name(False, 0)))
     return tiled_lung(hu, lung, WINDOWINGS[str(model.arrays["windowing"])], in_plane)
 
 
 def tissue_maps(model: ModelFile, tiled: TiledLung, clear_from: float, progress: Progress = SILENT) -> TissueMaps:
-    grid, radii = tiled.grid, tiled.windowing.radii
+    """Classify every tile, growing its window until a class has the posterior ``clear_from``.
+
+    On ``tiled.grid``, the posteriors have shape (z, y, x, classes) and the widths (z, y, x).
+    """
+    grid = tiled.grid
+    radii = tiled.windowing.radii
     classifiers = [model.group(classifier_name(tiled.in_plane, level)) for level in range(len(radii))]
-    posteriors, widths = np.zeros((*grid.shape, len(model.classes)), np.float32), np.zeros(grid.shape, np.float32)
+    posteriors = np.zeros((*grid.shape, len(model.classes)), np.float32)
+    widths = np.zeros(grid.shape, np.float32)
 
     def classify(part: TileCurves) -> None:
-        lung, tiles = part.cells > 0, np.argwhere(part.cells)
-        posteriors[part.layers][lung], levels = growing_posteriors(
+        lung = part.cells > 0
+        tiles = np.argwhere(part.cells)
+        posteriors[part.layers][lung], levels = classify_hierarchically(
             classifiers,
             window_curves(part, tiles, radii[0]),
             lambda level, some: window_curves(part, tiles[some], radii[level]),
@@ -64,6 +74,6 @@ def tissue_maps(model: ModelFile, tiled: TiledLung, clear_from: float, progress:
     if not widths.any():
         raise LungTextureQuantError("The lung mask is too thin to hold a window of tissue. Check the mask.")
     sigma = SMOOTHING_MM / grid.spacing_mm * (not tiled.in_plane, 1, 1)
-    smooth = smoothed_probabilities(posteriors, widths > 0, sigma)
+    smooth = smooth_probabilities(posteriors, widths > 0, sigma)
     widths = np.where(widths > 0, widths, masked_gaussian(widths, widths > 0, sigma, empty=widths.max()))
-    return TissueMaps(filled(Volume(smooth, grid)), Volume(widths, grid))
+    return TissueMaps(fill_from_nearest(Volume(smooth, grid)), Volume(widths, grid))

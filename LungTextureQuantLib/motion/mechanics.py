@@ -25,7 +25,10 @@ class Mechanics(NamedTuple):
 
 
 def mechanics(displacement: Volume) -> Mechanics:
-    """Differentiate a field of LPS millimetres on any grid, by central differences."""
+    """Differentiate a field of LPS millimetres on any grid, by central differences.
+
+    The field has shape (z, y, x, 3). Each map is float32 with shape (z, y, x), and has no unit.
+    """
     per_mm = np.linalg.inv(displacement.geometry.steps_mm)
     maps = _mechanics(np.ascontiguousarray(displacement.array, np.float32), per_mm)
     return Mechanics(*(displacement.with_array(array) for array in maps))

@@ -8,6 +8,10 @@ import numpy as np
 from ..core.progress import Progress
 
 MEMORY = 6
+MAX_BACKTRACKS = 8
+BACKTRACK_FACTOR = 0.35
+SUFFICIENT_DECREASE = 1e-4
+"""The constant of the Armijo condition."""
 
 
 def minimise(
@@ -19,12 +23,19 @@ def minimise(
     max_step: float,
     progress: Progress,
 ) -> np.ndarray:
-    """Descend from a start of finite cost. No element moves by more than ``max_step`` in one iteration."""
-    point, (value, gradient) = start, cost(start)
+    """Descend from a start of finite cost. No element moves by more than ``max_step`` in one iteration.
+
+    ``cost`` returns a value and its gradient. The gradient, the preconditioned gradient and the result have the
+    shape of ``start``.
+    """
+    point = start
+    value, gradient = cost(start)
     history: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=MEMORY)
-    smoothed, scale = precondition(gradient), 1.0
+    smoothed = precondition(gradient)
+    scale = 1.0
     for _ in progress.over(range(iterations)):
-        direction, shares = -gradient, []
+        direction = -gradient
+        shares = []
         for move, change, curvature in reversed(history):
             shares.append(_dot(move, direction) / curvature)
             direction -= shares[-1] * change
@@ -32,18 +43,22 @@ def minimise(
         for (move, change, curvature), share in zip(history, reversed(shares), strict=True):
             direction += (share - _dot(change, direction) / curvature) * move
         move = direction * min(1.0, max_step / max(float(np.abs(direction).max()), 1e-12))
-        for _ in range(8):
+        for _ in range(MAX_BACKTRACKS):
             new_value, new_gradient = cost(point + move)
-            if new_value < value + 1e-4 * _dot(gradient, move):
+            if new_value < value + SUFFICIENT_DECREASE * _dot(gradient, move):
                 break
-            move *= 0.35
+            move *= BACKTRACK_FACTOR
         else:
             break
-        change, new_smoothed = new_gradient - gradient, precondition(new_gradient)
+        change = new_gradient - gradient
+        new_smoothed = precondition(new_gradient)
         if (curvature := _dot(move, change)) > 0:
             history.append((move, change, curvature))
             scale = curvature / _dot(change, new_smoothed - smoothed)
-        point, value, gradient, smoothed = point + move, new_value, new_gradient, new_smoothed
+        point = point + move
+        value = new_value
+        gradient = new_gradient
+        smoothed = new_smoothed
     return point
 
 

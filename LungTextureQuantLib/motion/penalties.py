@@ -14,7 +14,10 @@ SQUEEZE_FROM = 0.45
 
 @kernel
 def bending(half: np.ndarray, knot_mm: float) -> tuple[float, np.ndarray]:
-    """Half the squared second derivatives."""
+    """Half the squared second derivatives.
+
+    ``half`` is the spline's coefficients in millimetres, with shape (z, y, x, 3), which the gradient has too.
+    """
     gradient = np.zeros_like(half)
     depth, height, width, _ = half.shape
     values, pulls = half.ravel(), gradient.ravel()

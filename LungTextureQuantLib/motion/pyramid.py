@@ -1,4 +1,7 @@
-"""The two scans on shared isotropic grids, as the images that registration compares."""
+"""The two scans on shared isotropic grids, as the images that registration compares.
+
+The limits here are heuristics, with no published source.
+"""
 
 from dataclasses import dataclass
 
@@ -12,6 +15,13 @@ from ..core.volume import Volume
 
 FINEST_MM = 1.4
 MARGIN_MM = 14.0
+HALVING_BLUR_VOXELS = 0.9
+TISSUE_OFFSET = 0.05
+"""Added to tissue content, whose square root would otherwise amplify the noise in air."""
+BACKGROUND_BLUR_VOXELS = 1.2
+CONTRAST_BLUR_VOXELS = 2.0
+SHAPE_BLUR_VOXELS = 0.6
+PURE_LUNG_SHARE = 0.97
 WALL_HU = -150.0
 """Everything denser looks alike, so that ribs, which the lung slides past, cannot pull on it."""
 CONTRAST_FLOOR = 0.015
@@ -35,28 +45,31 @@ class Layer:
 
     def coarser(self) -> "Layer":
         def halved(array: np.ndarray) -> np.ndarray:
-            return np.ascontiguousarray(gaussian(array, 0.9)[::2, ::2, ::2])
+            return np.ascontiguousarray(gaussian(array, HALVING_BLUR_VOXELS)[::2, ::2, ::2])
 
         return Layer(halved(self.tissue), halved(self.lung), halved(self.scanned), 2 * self.voxel_mm)
 
     def texture(self) -> np.ndarray:
         """Vessels, fissures and pleura at unit local contrast, which the change of density with breathing spares."""
-        image = np.sqrt(np.clip(self.tissue, 0, (WALL_HU - AIR_HU) / (TISSUE_HU - AIR_HU)) + np.float32(0.05))
-        image -= gaussian(image, 1.2)
-        return image / np.sqrt(gaussian(image * image, 2.0) + np.float32(CONTRAST_FLOOR**2))
+        image = np.sqrt(np.clip(self.tissue, 0, (WALL_HU - AIR_HU) / (TISSUE_HU - AIR_HU)) + np.float32(TISSUE_OFFSET))
+        image -= gaussian(image, BACKGROUND_BLUR_VOXELS)
+        return image / np.sqrt(gaussian(image * image, CONTRAST_BLUR_VOXELS) + np.float32(CONTRAST_FLOOR**2))
 
     def shape(self, limit_mm: float = 25.0) -> np.ndarray:
         """Signed distance from the pleura, in voxels."""
         inside = self.lung > 0.5
         outwards, inwards = (distance_to(mask, self.voxel_mm, limit_mm) for mask in (inside, ~inside))
-        return gaussian((outwards - inwards) / self.voxel_mm, 0.6)
+        return gaussian((outwards - inwards) / self.voxel_mm, SHAPE_BLUR_VOXELS)
 
     def mean_tissue(self, sigma_mm: float) -> np.ndarray:
-        return masked_gaussian(self.tissue, self.lung > 0.97, sigma_mm / self.voxel_mm)
+        return masked_gaussian(self.tissue, self.lung > PURE_LUNG_SHARE, sigma_mm / self.voxel_mm)
 
 
 def shared_grids(fixed_lungs: Volume, moving_lungs: Volume) -> tuple[Geometry, Geometry]:
-    """Two grids of one shape along the fixed scan's axes, each centred on its scan's lungs."""
+    """Two grids of one shape along the fixed scan's axes, each centred on its scan's lungs.
+
+    Their voxels are cubes of ``FINEST_MM``, and they reach at least ``MARGIN_MM`` beyond the lungs.
+    """
     directions = fixed_lungs.geometry.directions
     corners = [
         lungs.geometry.cropped(bounding_box(lungs.array)).corners_mm() @ directions.T
@@ -70,7 +83,10 @@ def shared_grids(fixed_lungs: Volume, moving_lungs: Volume) -> tuple[Geometry, G
 
 
 def finest_layer(hu: Volume, lungs: Volume, scanned: Volume, grid: Geometry, resolution_mm: np.ndarray) -> Layer:
-    """Resample a scan, blurred so that both scans of a pair have the same ``resolution_mm`` along each axis."""
+    """Resample a scan, blurred so that both scans of a pair have the same ``resolution_mm`` along each axis.
+
+    The three volumes share a grid with axes (z, y, x). The layer's arrays have the shape of ``grid``.
+    """
     spacing = hu.geometry.spacing_mm
     sigma_mm = np.sqrt(np.maximum((0.55 * resolution_mm) ** 2 - (0.35 * spacing) ** 2, 0))
     if np.allclose(hu.geometry.directions, grid.directions, 0, 1e-5):

@@ -12,6 +12,12 @@ from .spline import Spline
 
 NEIGHBOURHOOD_MM = 8.0
 MATCHED_FROM = 0.3
+MIN_SCANNED_SHARE = 0.9
+MIN_DEPTH_VOXELS = 2
+MIN_DEEP_VOXELS = 100
+"""With less lung than this away from the pleura, nothing counts as matched."""
+INVERSE_STRIDE = 11
+"""One lung voxel in so many is carried there and back."""
 LIMITS = {
     "overlap": ("mask overlap {:.2f}", 0.93, 0.85),
     "texture_match": ("vessel match {:.2f}", 0.6, 0.45),
@@ -56,8 +62,12 @@ class Quality(NamedTuple):
 
 
 def image_agreement(level: Level, half: Spline) -> tuple[float, float, float, float]:
-    """The first four figures of ``Quality``."""
-    fixed, moving = level.fixed, level.moving
+    """The first four figures of ``Quality``.
+
+    ``half`` is the half-displacement in millimetres. The figures are taken in the midway space, and have no unit.
+    """
+    fixed = level.fixed
+    moving = level.moving
     shapes, scanned, tissues, textures = level.midway(
         half,
         (fixed.shape(), moving.shape()),
@@ -65,11 +75,11 @@ def image_agreement(level: Level, half: Spline) -> tuple[float, float, float, fl
         (fixed.tissue, moving.tissue),
         level.textures,
     )
-    both = np.minimum(*scanned) > 0.9
+    both = np.minimum(*scanned) > MIN_SCANNED_SHARE
     first, second = ((shape < 0) & both for shape in shapes)
     overlap = 2 * np.count_nonzero(first & second) / max(int(first.sum() + second.sum()), 1)
-    deep = both & (np.maximum(*shapes) < -2)
-    if np.count_nonzero(deep) < 100:
+    deep = both & (np.maximum(*shapes) < -MIN_DEPTH_VOXELS)
+    if np.count_nonzero(deep) < MIN_DEEP_VOXELS:
         return float(overlap), 0.0, 1.0, 1.0
     products = [textures[a] * textures[b] for a, b in ((0, 1), (0, 0), (1, 1))]
     whole = [float(product[deep].mean(dtype=float)) for product in products]
@@ -85,8 +95,11 @@ def image_agreement(level: Level, half: Spline) -> tuple[float, float, float, fl
 
 
 def inverse_error_mm(displacement: Volume, inverse: Volume, lung: np.ndarray) -> float:
-    """From the two fields as they are saved, over a mask on the first one's grid."""
-    indices = np.argwhere(lung)[::11]
+    """From the two fields as they are saved, over a mask on the first one's grid.
+
+    The fields are LPS millimetres with shape (z, y, x, 3), and ``lung`` is boolean with shape (z, y, x).
+    """
+    indices = np.argwhere(lung)[::INVERSE_STRIDE]
     there = displacement.array[tuple(indices.T)]
     places = inverse.geometry.indices_at(displacement.geometry.points_at(indices) + there).T
     back = [ndimage.map_coordinates(inverse.array[..., axis], places, order=1, mode="nearest") for axis in range(3)]

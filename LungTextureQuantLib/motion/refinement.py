@@ -17,6 +17,12 @@ from .search import STRIDE, search_shifts
 from .spline import Samples, Spline
 
 BARRIER = 5.0
+ROBUST_FROM = 0.5
+"""The difference of textures from which the loss grows linearly."""
+MIN_CELL_LUNG_SHARE = 0.85
+MIN_CELL_TISSUE = 0.15
+"""The mass penalty acts in cells with that share of lung, relative to their tissue content or to this floor."""
+UNFOLDING_FACTOR = 0.9
 DataTerm = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 
@@ -53,7 +59,8 @@ class Level:
 
     def midway(self, half: Spline, *pairs: tuple[np.ndarray, np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
         """Pairs of a fixed and a moving image, warped into the midway space."""
-        shape, per_mm = self.fixed.lung.shape, np.float32(1 / self.voxel_mm)
+        shape = self.fixed.lung.shape
+        per_mm = np.float32(1 / self.voxel_mm)
         samples = half.samples(np.ones(shape, bool), self.voxel_mm)
         vectors = half.at(samples)
 
@@ -71,10 +78,14 @@ class Level:
 
 
 def difference(images: tuple[np.ndarray, np.ndarray], samples: Samples, voxel_mm: float) -> DataTerm:
-    """Of a fixed and a moving image, as a function of the samples' half-displacements, with its gradient."""
+    """Of a fixed and a moving image, as a function of the samples' half-displacements, with its gradient.
+
+    The images have shape (z, y, x), on cubes of ``voxel_mm``. The function takes N × 3 millimetres, and returns
+    the loss and its N × 3 gradient.
+    """
 
     def data(vectors: np.ndarray) -> tuple[float, np.ndarray]:
-        losses, forces = mismatch(*images, samples.voxels, vectors, np.float32(1 / voxel_mm), np.float32(0.5))
+        losses, forces = mismatch(*images, samples.voxels, vectors, np.float32(1 / voxel_mm), np.float32(ROBUST_FROM))
         return float(losses.sum()), forces
 
     return data
@@ -88,14 +99,22 @@ def match_images(
     stage: Stage,
     progress: Progress,
 ) -> Spline:
-    """Descend on the difference between a fixed and a moving image, over a mask in the midway space."""
-    samples, voxel_mm = half.samples(mask, level.voxel_mm), level.voxel_mm
+    """Descend on the difference between a fixed and a moving image, over a mask in the midway space.
+
+    ``images`` and the boolean ``mask`` have the level's shape (z, y, x). ``half`` and the result are in
+    millimetres.
+    """
+    samples = half.samples(mask, level.voxel_mm)
+    voxel_mm = level.voxel_mm
     data = difference(images, samples, voxel_mm)
     return _descend(half, samples, data, voxel_mm**3, 1 / voxel_mm**2, _tissue(level, half, stage), stage, progress)
 
 
 def match_by_search(level: Level, half: Spline, stage: Stage, progress: Progress) -> Spline:
-    """Move to the shifts that a discrete search finds between the textures as they now lie."""
+    """Move to the shifts that a discrete search finds between the textures as they now lie.
+
+    ``half`` and the result are half-displacements in millimetres along the level's (z, y, x).
+    """
     (midway,) = level.midway(half, level.textures)
     lattice, shifts = search_shifts(*midway, level.lungs_midway(half, 0.0))
     spacing_mm = STRIDE * level.voxel_mm
@@ -120,19 +139,22 @@ def _tissue(level: Level, half: Spline, stage: Stage) -> tuple[np.ndarray, np.nd
         return np.zeros(cells, np.float32), np.zeros(cells, np.float32)
     vectors = sum(knots[z:, y:, x:][: cells[0], : cells[1], : cells[2]] for z, y, x in np.ndindex(2, 2, 2)) / 8
     centres = half.knots_mm()[:-1, :-1, :-1] + half.knot_mm / 2
-    origin, per_mm = np.zeros((np.prod(cells), 3), np.int16), np.float32(1 / level.voxel_mm)
-    weight, tissues, volumes = np.ones(cells, np.float32), [], []
+    origin = np.zeros((np.prod(cells), 3), np.int16)
+    per_mm = np.float32(1 / level.voxel_mm)
+    weight = np.ones(cells, np.float32)
+    tissues = []
+    volumes = []
     for sign, layer in ((-1, level.fixed), (1, level.moving)):
         places = (centres + sign * vectors).astype(np.float32)
         inside = gaussian(layer.lung * layer.scanned, half.knot_mm / 2 * per_mm)
-        weight *= sample(inside, origin, places.reshape(-1, 3), per_mm).reshape(cells) > 0.85
+        weight *= sample(inside, origin, places.reshape(-1, 3), per_mm).reshape(cells) > MIN_CELL_LUNG_SHARE
         tissues.append(
             sample(layer.mean_tissue(half.knot_mm / 2), origin, places.reshape(-1, 3), per_mm).reshape(cells)
         )
         volumes.append(np.linalg.det(np.stack(np.gradient(places, half.knot_mm, axis=(0, 1, 2)), -1)))
     masses = [float(np.sum(weight * tissue * volume)) for tissue, volume in zip(tissues, volumes, strict=True)]
     balance = masses[0] / masses[1] if min(masses) > 0 else 1.0
-    weight *= np.sqrt(stage.mass) / np.maximum((tissues[0] + tissues[1]) / 2, 0.15)
+    weight *= np.sqrt(stage.mass) / np.maximum((tissues[0] + tissues[1]) / 2, MIN_CELL_TISSUE)
     return weight * tissues[0], weight * tissues[1] * np.float32(balance)
 
 
@@ -169,7 +191,7 @@ def _descend(
 
     start = half.coefficients
     while np.isinf(volume_change(start, half.knot_mm, *tissue, BARRIER)[0]):  # finer cells can show a hidden fold
-        start = start * np.float32(0.9)
+        start = start * np.float32(UNFOLDING_FACTOR)
     step_mm = half.knot_mm / 4
     return half.with_coefficients(
         minimise(cost, start, precondition, iterations=stage.iterations, max_step=step_mm, progress=progress)

@@ -13,9 +13,9 @@ from .mechanics import Mechanics, mechanics
 from .pyramid import FINEST_MM, finest_layer, shared_grids
 from .quality import Quality, image_agreement, inverse_error_mm
 from .refinement import Level, Stage, match_by_search, match_images
+from .regularisation import refine_adaptively
 from .sampling import warp, whole_displacement
 from .spline import Spline
-from .suppleness import refined_while_it_helps
 
 COARSEST_KNOT_MM = 40.0
 SHAPE = Stage(bending=3000.0, mass=0.0, iterations=40)
@@ -23,6 +23,9 @@ SEARCH = Stage(bending=3000.0, mass=0.0, iterations=20)
 COARSE = Stage(bending=100.0, mass=0.0, iterations=30)
 MEDIUM = Stage(bending=100.0, mass=0.5, iterations=30)
 FIELD_MM = 2.0
+MIN_LUNG_SHARE = 0.3
+"""Of a voxel that counts in a mask's centre and spread."""
+MAX_HALF_STRETCH = 0.25
 
 
 class MaskedScan(NamedTuple):
@@ -52,6 +55,9 @@ def register(fixed: MaskedScan, moving: MaskedScan, progress: Progress = SILENT)
     """Align the lungs' shapes, search for large motion, and refine.
 
     Both scans move half way towards each other, so swapping them gives the inverse.
+
+    The scans have axes (z, y, x), and may lie on different grids. The fields have shape (z, y, x, 3), on voxels
+    of ``FIELD_MM``.
     """
     grids = shared_grids(fixed.lungs, moving.lungs)
     resolution = np.max([scan.hu.geometry.spacing_mm for scan in (fixed, moving)], axis=0).clip(FINEST_MM)
@@ -69,7 +75,7 @@ def register(fixed: MaskedScan, moving: MaskedScan, progress: Progress = SILENT)
     half = match_images(medium, half, medium.textures, medium.lungs_midway(half, 0.5), COARSE, progress.part(0.4, 0.45))
     half = half.subdivided(fine.extent_mm)
     half = match_images(medium, half, medium.textures, medium.lungs_midway(half, 0.5), MEDIUM, progress.part(0.45, 0.5))
-    half = refined_while_it_helps(fine, half, progress.part(0.5, 0.9))
+    half = refine_adaptively(fine, half, progress.part(0.5, 0.9))
 
     displacement, inverse = _fields(half, *grids)
     maps = mechanics(displacement)
@@ -79,16 +85,22 @@ def register(fixed: MaskedScan, moving: MaskedScan, progress: Progress = SILENT)
     return Registration(displacement, inverse, maps, quality)
 
 
-def registered(moving: MaskedScan, displacement: Volume, onto: Geometry) -> tuple[Volume, np.ndarray]:
+def warp_moving_scan(moving: MaskedScan, displacement: Volume, onto: Geometry) -> tuple[Volume, np.ndarray]:
     """The moving scan on a grid of the fixed one, in its own voxel type, and where it was scanned.
 
     It equals SimpleITK's resampling, which takes four times as long and three copies of the scan.
+
+    ``displacement`` is LPS millimetres with shape (z, y, x, 3). The HU and the boolean mask have the shape of
+    ``onto``.
     """
-    field, grid = displacement.geometry, moving.hu.geometry
+    field = displacement.geometry
+    grid = moving.hu.geometry
     places = grid.indices_at(field.points_at(np.moveaxis(np.indices(field.shape), 0, -1)) + displacement.array)
-    hu, covered = np.full(onto.shape, FLOOR_HU, moving.hu.array.dtype), np.zeros(onto.shape, bool)
+    hu = np.full(onto.shape, FLOOR_HU, moving.hu.array.dtype)
+    covered = np.zeros(onto.shape, bool)
     along = (indices.astype(np.float32) for indices in places_on(onto, field))
-    scanned, is_whole = moving.scanned.array.view(np.int8), hu.dtype.kind != "f"
+    scanned = moving.scanned.array.view(np.int8)
+    is_whole = hu.dtype.kind != "f"
     warp(moving.hu.array, scanned, np.moveaxis(places, -1, 0).astype(np.float32, "C"), *along, is_whole, hu, covered)
     return Volume(hu, onto), covered
 
@@ -96,17 +108,22 @@ def registered(moving: MaskedScan, displacement: Volume, onto: Geometry) -> tupl
 def _match_moments(level: Level, half: Spline) -> Spline:
     """Shift and stretch along the axes until the masks have the same centre and spread."""
     fixed, moving = (
-        np.argwhere(layer.lung * layer.scanned > 0.3) * level.voxel_mm for layer in (level.fixed, level.moving)
+        np.argwhere(layer.lung * layer.scanned > MIN_LUNG_SHARE) * level.voxel_mm
+        for layer in (level.fixed, level.moving)
     )
     stretch = (moving.std(axis=0) - fixed.std(axis=0)) / (moving.std(axis=0) + fixed.std(axis=0) + 1e-6)
-    shift, centre = (moving.mean(axis=0) - fixed.mean(axis=0)) / 2, (moving.mean(axis=0) + fixed.mean(axis=0)) / 2
-    return half.with_coefficients(shift + stretch.clip(-0.25, 0.25) * (half.knots_mm() - centre))
+    shift = (moving.mean(axis=0) - fixed.mean(axis=0)) / 2
+    centre = (moving.mean(axis=0) + fixed.mean(axis=0)) / 2
+    return half.with_coefficients(
+        shift + stretch.clip(-MAX_HALF_STRETCH, MAX_HALF_STRETCH) * (half.knots_mm() - centre)
+    )
 
 
 def _fields(half: Spline, fixed: Geometry, moving: Geometry) -> list[Volume]:
     """From the fixed scan to the moving one, and back."""
     shape = tuple(int((size - 1) * FINEST_MM / FIELD_MM) + 1 for size in fixed.shape)
-    midway, fields = np.ascontiguousarray(np.moveaxis(half.on_grid(shape, FIELD_MM), -1, 0)), []
+    midway = np.ascontiguousarray(np.moveaxis(half.on_grid(shape, FIELD_MM), -1, 0))
+    fields = []
     for sign, start, end in ((1.0, fixed, moving), (-1.0, moving, fixed)):
         field = whole_displacement(midway, FIELD_MM, sign) @ start.directions.astype(np.float32)
         field += (end.origin_mm - start.origin_mm).astype(np.float32)

@@ -10,7 +10,8 @@ from numba import prange
 from ..core.compiled import kernel, parallel_kernel
 
 CHUNK = 2048
-ONE, ZERO = np.float32(1), np.float32(0)
+ONE = np.float32(1)
+ZERO = np.float32(0)
 
 
 @kernel
@@ -41,7 +42,11 @@ def _value_and_slope(
 
 @parallel_kernel
 def sample(image: np.ndarray, voxels: np.ndarray, vectors: np.ndarray, per_mm: np.float32) -> np.ndarray:
-    """Linear interpolation at ``voxels + vectors * per_mm``; ``per_mm`` is negative for the fixed scan."""
+    """Linear interpolation at ``voxels + vectors * per_mm``; ``per_mm`` is negative for the fixed scan.
+
+    ``image`` has shape (z, y, x). ``voxels`` (indices) and ``vectors`` (mm) have shape (N, 3), and the result
+    (N,).
+    """
     values = np.empty(len(voxels), np.float32)
     for n in prange(len(voxels)):
         values[n] = _value_and_slope(
@@ -92,6 +97,8 @@ def mismatch(
     """A robust difference of two images, and its gradient by each sample's half-displacement.
 
     The loss is ``r² / 2`` for small residuals and grows linearly past ``soft``. It is returned in parts to sum.
+
+    The images have shape (z, y, x). ``voxels`` (indices), ``half`` (mm) and the gradient have shape (N, 3).
     """
     forces = np.empty((len(voxels), 3), np.float32)
     losses = np.empty((len(voxels) + CHUNK - 1) // CHUNK)

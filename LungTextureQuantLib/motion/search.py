@@ -20,6 +20,8 @@ def search_shifts(fixed: np.ndarray, moving: np.ndarray, mask: np.ndarray) -> tu
 
     This is the coupled convex scheme of Heinrich et al. (WBIR 2014).
 
+    The textures and the boolean mask have one shape (z, y, x), and the shifts are along those axes.
+
     Returns:
         Which points of ``mask[::STRIDE, ::STRIDE, ::STRIDE]`` were matched, and their N × 3 shifts in voxels.
     """
@@ -29,7 +31,8 @@ def search_shifts(fixed: np.ndarray, moving: np.ndarray, mask: np.ndarray) -> tu
     expected = np.zeros((len(costs), 3), np.float32)
     for coupling in COUPLINGS:
         shifts, confidence = _best(costs, expected, coupling)
-        field, weights = np.zeros(lattice.shape, np.float32), np.zeros(lattice.shape, np.float32)
+        field = np.zeros(lattice.shape, np.float32)
+        weights = np.zeros(lattice.shape, np.float32)
         weights[lattice] = confidence
         for axis in range(3):
             field[lattice] = shifts[:, axis]

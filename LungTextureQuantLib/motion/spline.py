@@ -37,12 +37,17 @@ class Spline:
 
     @classmethod
     def zero(cls, extent_mm: np.ndarray, knot_mm: float) -> "Spline":
+        """The field that moves nothing, from the origin to ``extent_mm`` along (z, y, x), with knots ``knot_mm``
+        apart.
+        """
         return cls(np.zeros((*(np.floor(extent_mm / knot_mm).astype(int) + 4), 3), np.float32), knot_mm)
 
     def knots_mm(self) -> np.ndarray:
+        """Each knot's position in millimetres from the origin, with shape (z, y, x, 3)."""
         return (np.moveaxis(np.indices(self.coefficients.shape[:3]), 0, -1) - 1) * self.knot_mm
 
     def with_coefficients(self, coefficients: np.ndarray) -> "Spline":
+        """The spline on the same knots with other coefficients, of shape (z, y, x, 3) and in millimetres."""
         return Spline(np.ascontiguousarray(coefficients, np.float32), self.knot_mm)
 
     def subdivided(self, extent_mm: np.ndarray) -> "Spline":
@@ -58,6 +63,9 @@ class Spline:
         return Spline(np.ascontiguousarray(values), finer.knot_mm)
 
     def samples(self, mask: np.ndarray, voxel_mm: float) -> Samples:
+        """Prepare to evaluate the field at the true voxels of a (z, y, x) mask, whose voxels are cubes of
+        ``voxel_mm``.
+        """
         place = np.arange(max(mask.shape)) * voxel_mm / self.knot_mm
         t = place % 1
         weights = np.stack([(1 - t) ** 3, 3 * t**3 - 6 * t**2 + 4, -3 * t**3 + 3 * t**2 + 3 * t + 1, t**3], 1) / 6
@@ -65,14 +73,21 @@ class Spline:
         return Samples(_listed(mask, starts), starts, place.astype(np.int64), weights.astype(np.float32))
 
     def at(self, samples: Samples) -> np.ndarray:
-        """The field's N × 3 vectors."""
+        """The field's N × 3 vectors.
+
+        They are millimetres along (z, y, x), in the mask's C order.
+        """
         return _evaluate(self.coefficients, *samples)
 
     def on_grid(self, shape: tuple[int, ...], voxel_mm: float) -> np.ndarray:
+        """The field in millimetres at every voxel of a (z, y, x) grid from the origin, with shape (*shape, 3)."""
         return self.at(self.samples(np.ones(shape, bool), voxel_mm)).reshape(*shape, 3)
 
     def spread(self, samples: Samples, forces: np.ndarray) -> np.ndarray:
-        """The transpose of ``at``: from a gradient by the samples' vectors to one by the coefficients."""
+        """The transpose of ``at``: from a gradient by the samples' vectors to one by the coefficients.
+
+        ``forces`` has shape (N, 3), and the result has the coefficients' shape.
+        """
         gradient = np.zeros_like(self.coefficients)
         _spread(forces, *samples, gradient)
         return gradient

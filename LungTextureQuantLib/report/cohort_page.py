@@ -11,8 +11,8 @@ from matplotlib.ticker import MaxNLocator
 
 from ..core.palette import RED, SKY_BLUE
 from ..core.version import VERSION
-from .outliers import OUTLIER_FROM, REPEATED_SCAN, WATCHED, common_codes, suspicions
-from .rendering import embedded, shown, streamed
+from .outliers import OUTLIER_FROM, REPEATED_SCAN, WATCHED, common_codes, find_suspicions
+from .rendering import embed_figure, format_value, stream_template
 
 REPEATED_MESSAGE = "Another case has the very same inspiration scan."
 
@@ -41,24 +41,26 @@ Details = Callable[[str], tuple[str, list[tuple[str, str]]]]
 def finding_codes(cases: Sequence[Overview]) -> list[list[str]]:
     """For each case, its own and that of sharing a scan with another."""
     scans = Counter(case.scan for case in cases)
-    return [[*dict.fromkeys(case.codes), *[REPEATED_SCAN] * (scans[case.scan] > 1)] for case in cases]
+    return [[*dict.fromkeys(case.codes), *([REPEATED_SCAN] if scans[case.scan] > 1 else [])] for case in cases]
 
 
 def cohort_page(cases: Sequence[Overview], details: Details, failed: Sequence[str], total: int) -> Iterator[str]:
     """The page in pieces. ``failed`` has the titles of cases that failed, of the table's ``total``."""
     values = np.array([case.values for case in cases], float).reshape(len(cases), len(WATCHED))
     codes = finding_codes(cases)
-    common, judged = common_codes(codes), suspicions(values, codes)
+    common = common_codes(codes)
+    judged = find_suspicions(values, codes)
     order = sorted(range(len(cases)), key=lambda index: (-judged[index].score, -judged[index].nearness))
     doubtful = sum(item.score > 0 for item in judged)
 
     def card(index: int) -> dict[str, Any]:
-        case, own = cases[index], dict(zip(WATCHED, values[index], strict=True))
+        case = cases[index]
+        own = dict(zip(WATCHED, values[index], strict=True))
         picture, findings = details(case.name)
         if REPEATED_SCAN in codes[index]:
             findings = [*findings, (REPEATED_SCAN, REPEATED_MESSAGE)]
         reasons = [
-            f"{WATCHED[name].title} is {'high' if is_high else 'low'}: {shown(own[name], WATCHED[name].unit)}."
+            f"{WATCHED[name].title} is {'high' if is_high else 'low'}: {format_value(own[name], WATCHED[name].unit)}."
             for name, is_high in judged[index].outliers.items()
         ]
         figures = {"volume": "", "laa950_normalised": "emphysema ", "fsad_normalised": "fSAD "}
@@ -66,7 +68,9 @@ def cohort_page(cases: Sequence[Overview], details: Details, failed: Sequence[st
             "title": case.title,
             "link": f"{quote(case.name)}/report.html" if case.has_report else "",
             "picture": picture,
-            "figures": [text + shown(own[key], WATCHED[key].unit) for key, text in figures.items() if own[key] >= 0],
+            "figures": [
+                text + format_value(own[key], WATCHED[key].unit) for key, text in figures.items() if own[key] >= 0
+            ],
             "reasons": reasons + [message for code, message in findings if code not in common],
         }
 
@@ -76,7 +80,7 @@ def cohort_page(cases: Sequence[Overview], details: Details, failed: Sequence[st
         message = dict(details(example.name)[1]).get(code, REPEATED_MESSAGE)
         findings.append((code, count, message))
     is_outlier = np.array([[name in item.outliers for name in WATCHED] for item in judged], bool)
-    return streamed(
+    return stream_template(
         "cohort.html",
         program_version=VERSION,
         counts={"finished": len(cases), "doubtful": doubtful, "not_run": total - len(cases) - len(failed)},
@@ -84,7 +88,7 @@ def cohort_page(cases: Sequence[Overview], details: Details, failed: Sequence[st
         doubtful=map(card, order[:doubtful]),
         others=map(card, order[doubtful:]),
         findings=sorted(findings, key=lambda row: (-row[1], row[0])),
-        distributions=embedded(_distributions(values, is_outlier)) if len(cases) else "",
+        distributions=embed_figure(_distributions(values, is_outlier)) if len(cases) else "",
         outlier_from=OUTLIER_FROM,
     )
 
@@ -95,14 +99,16 @@ def _distributions(values: np.ndarray, is_outlier: np.ndarray) -> Figure:
     rows = -(-len(columns) // across)
     figure = Figure(figsize=(2.9 * across, 2.2 * rows), layout="constrained")
     for place, index in enumerate(columns, 1):
-        item, own = list(WATCHED.values())[index], values[:, index]
-        known, far = own[~np.isnan(own)], own[is_outlier[:, index]]
+        item = list(WATCHED.values())[index]
+        own = values[:, index]
+        known = own[~np.isnan(own)]
+        far = own[is_outlier[:, index]]
         chart = figure.add_subplot(rows, across, place)
         limits = (known.min(), known.max()) if np.ptp(known) > 0.1 else (known.min() - 0.5, known.max() + 0.5)
         chart.hist(known, 30, range=limits, color=SKY_BLUE)
         chart.plot(far, np.zeros(len(far)), "^", color=RED, clip_on=False, in_layout=False, zorder=3)
         chart.set_title(item.title, fontsize=10)
-        chart.set_xlabel(f"{item.unit}; median {shown(float(np.median(known)), item.unit)}", fontsize=9)
+        chart.set_xlabel(f"{item.unit}; median {format_value(float(np.median(known)), item.unit)}", fontsize=9)
         chart.set_ylabel("Cases" if place % across == 1 else "")
         chart.xaxis.set_major_locator(MaxNLocator(4))
         chart.yaxis.set_major_locator(MaxNLocator(4, integer=True))

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from .exhibits import COLOURS, chart_grid, plain
+from .figures import COLOURS, chart_grid, escape_label
 from .planes import WINDOW_HU
-from .rendering import embedded
+from .rendering import embed_figure
 
 
 def line_chart(x: Sequence[int], lines: Mapping[str, Sequence[float]], marked: int, labels: tuple[str, str]) -> str:
@@ -16,11 +16,11 @@ def line_chart(x: Sequence[int], lines: Mapping[str, Sequence[float]], marked: i
     for (name, y), colour in zip(lines.items(), COLOURS, strict=False):
         chart.plot(x, y, "o-", color=colour, markersize=4, label=name)
     chart.plot(x[marked], next(iter(lines.values()))[marked], "o", color="black", fillstyle="none", markersize=12)
-    chart.set(xlabel=labels[0], ylabel=plain(labels[1]))
+    chart.set(xlabel=labels[0], ylabel=escape_label(labels[1]))
     chart.xaxis.set_major_locator(MaxNLocator(integer=True))
     if len(lines) > 1:
         chart.legend(frameon=False)
-    return embedded(figure)
+    return embed_figure(figure)
 
 
 def heat_map(values: np.ndarray, is_marked: np.ndarray, rows: Sequence[str], title: str) -> str:
@@ -28,22 +28,23 @@ def heat_map(values: np.ndarray, is_marked: np.ndarray, rows: Sequence[str], tit
     figure, (chart,) = chart_grid(1, 1, 0.9 + 0.24 * len(rows))
     chart.imshow(np.where(is_marked, values, np.nan), cmap="RdBu_r", vmin=-1.5, vmax=1.5, aspect="auto")
     for (row, column), value in np.ndenumerate(values):
-        text, colour = "" if np.isnan(value) else f"{value:z.2f}", "black" if is_marked[row, column] else "#999999"
+        text = "" if np.isnan(value) else f"{value:z.2f}"
+        colour = "black" if is_marked[row, column] else "#999999"
         chart.text(column, row, text, color=colour, ha="center", va="center", fontsize=9)
     chart.set_xticks(range(values.shape[1]), [f"F{number + 1}" for number in range(values.shape[1])])
-    chart.set_yticks(range(len(rows)), [plain(name[:40]) for name in rows], fontsize=9)
+    chart.set_yticks(range(len(rows)), [escape_label(name[:40]) for name in rows], fontsize=9)
     chart.set_title(title, fontsize=11)
-    return embedded(figure)
+    return embed_figure(figure)
 
 
 def box_plots(panels: Mapping[str, Mapping[str, np.ndarray]], across: str) -> str:
     """A panel for each quantity, with a box for each group. A triangle marks its mean."""
     figure, charts = chart_grid(len(panels), 3, 3.0)
     for chart, (title, groups) in zip(charts, panels.items(), strict=True):
-        chart.boxplot(list(groups.values()), tick_labels=[plain(name[:20]) for name in groups], showmeans=True)
+        chart.boxplot(list(groups.values()), tick_labels=[escape_label(name[:20]) for name in groups], showmeans=True)
         chart.tick_params("x", labelrotation=45 * (sum(map(len, groups)) > 24))
-        chart.set(xlabel=plain(across), ylabel=title)
-    return embedded(figure)
+        chart.set(xlabel=escape_label(across), ylabel=title)
+    return embed_figure(figure)
 
 
 def prediction_panels(truth: np.ndarray, predictions: Mapping[str, np.ndarray], outcome: str) -> str:
@@ -52,9 +53,9 @@ def prediction_panels(truth: np.ndarray, predictions: Mapping[str, np.ndarray], 
     for chart, (title, predicted) in zip(charts, predictions.items(), strict=True):
         chart.plot(span, span, ":", color="grey")
         chart.plot(truth, predicted, "o", color=COLOURS[0], markersize=4)
-        chart.set(xlabel=f"Measured {plain(outcome)}", ylabel="Predicted", aspect="equal")
+        chart.set(xlabel=f"Measured {escape_label(outcome)}", ylabel="Predicted", aspect="equal")
         chart.set_title(title, fontsize=10)
-    return embedded(figure)
+    return embed_figure(figure)
 
 
 def region_gallery(regions: Sequence[tuple[str, np.ndarray]], across: int) -> str:
@@ -65,4 +66,4 @@ def region_gallery(regions: Sequence[tuple[str, np.ndarray]], across: int) -> st
     for chart, (title, hu) in zip(charts, regions, strict=False):
         chart.imshow(hu[len(hu) // 2], cmap="gray", vmin=WINDOW_HU[0], vmax=WINDOW_HU[1])
         chart.set_title(title, fontsize=9)
-    return embedded(figure)
+    return embed_figure(figure)

@@ -74,11 +74,12 @@ def common_codes(codes: Sequence[Sequence[str]]) -> set[str]:
     return {code for code, count in counts.items() if count >= MIN_CASES and 2 * count > len(codes)} - {REPEATED_SCAN}
 
 
-def suspicions(values: np.ndarray, codes: Sequence[Sequence[str]]) -> list[Suspicion]:
+def find_suspicions(values: np.ndarray, codes: Sequence[Sequence[str]]) -> list[Suspicion]:
     """For each row of watched values with its findings' codes. Signs of a wrong mask and rare findings weigh most."""
     distances = np.transpose([_distances(*pair) for pair in zip(values.T, WATCHED.values(), strict=True)])
     weights = np.array([3.0 if item.tells_of_mask else 1.0 for item in WATCHED.values()])
-    counts, common = Counter(code for own in codes for code in set(own)), common_codes(codes)
+    counts = Counter(code for own in codes for code in set(own))
+    common = common_codes(codes)
     result = []
     for own_distances, own_codes in zip(distances, codes, strict=True):
         is_far = np.abs(own_distances) >= OUTLIER_FROM
@@ -97,7 +98,8 @@ def _distances(values: np.ndarray, watched: Watched) -> np.ndarray:
         scaled = np.log1p(values) if watched.is_skewed else values
         offsets = scaled - np.nanmedian(scaled)
         distances = np.nan_to_num(offsets / max(MAD_TO_SD * np.nanmedian(np.abs(offsets)), watched.least_spread))
-    low, high = values < watched.usual[0], values > watched.usual[1]
+    low = values < watched.usual[0]
+    high = values > watched.usual[1]
     return np.select(
         [low, high], [np.minimum(distances, -OUTLIER_FROM), np.maximum(distances, OUTLIER_FROM)], distances
     )

@@ -17,7 +17,7 @@ from .measure_tables import Table, measure_table
 from .pattern_page import histogram_figure
 from .phenotype_charts import score_pictures
 from .planes import Cut, checkerboard_figure, choose_cuts, label_figure, value_figure
-from .rendering import embedded, rendered, shown
+from .rendering import embed_figure, format_value, render_template
 
 HEADLINES = {
     "laa950_normalised": "Emphysema: lung destroyed (normalised LAA-950)",
@@ -73,11 +73,11 @@ class Section(NamedTuple):
 
 def report_page(results: Results, hu: Volume, progress: Progress) -> str:
     """Render results whose label maps lie on the upright grid of ``hu``, or on a part of it."""
-    whole = {row.measure: shown(row.value, row.unit) for row in results.measures if row.region == "lungs"}
+    whole = {row.measure: format_value(row.value, row.unit) for row in results.measures if row.region == "lungs"}
     titles = dict(HEADLINES)
     if "lungs-cut-off" in {finding.code for finding in results.findings}:
         titles["volume"] = "Volume of the scanned part"
-    return rendered(
+    return render_template(
         "report.html",
         results=results,
         headlines={name: (title, whole[name]) for name, title in titles.items() if name in whole},
@@ -92,9 +92,9 @@ def _sections(results: Results, hu: Volume, progress: Progress) -> list[Section]
     maps, is_contiguous = results.maps, results.record["inputs"][INSPIRATION]["contiguous"]
     lungs = maps["lungs"].volume
     cuts = choose_cuts(lungs, lungs.array, is_contiguous)
-    picture = embedded(label_figure(hu, cuts, maps["lungs"]))
+    picture = embed_figure(label_figure(hu, cuts, maps["lungs"]))
     sections = [Section("lungs", "Lung mask", [picture], maps["lungs"].classes)]
-    histogram = embedded(density_histogram(hu.array[lungs.array > 0]))
+    histogram = embed_figure(density_histogram(hu.array[lungs.array > 0]))
     density = measure_table(results, "Density by region", DENSITY_COLUMNS)
     sections.append(Section("density", "Density", [histogram], tables=[density]))
     for name in progress.part(0.2, 0.8).over([name for name in CLASS_MAPS if name in maps]):
@@ -108,8 +108,8 @@ def _sections(results: Results, hu: Volume, progress: Progress) -> list[Section]
     if "jacobian" in maps:
         progress(0.8)
         covered = maps["covered"].volume
-        jacobian = embedded(value_figure(hu, cuts, maps["jacobian"], covered, JACOBIAN_LIMITS))
-        checkerboard = embedded(checkerboard_figure(hu, cuts, maps["registered_expiration"].volume, covered))
+        jacobian = embed_figure(value_figure(hu, cuts, maps["jacobian"], covered, JACOBIAN_LIMITS))
+        checkerboard = embed_figure(checkerboard_figure(hu, cuts, maps["registered_expiration"].volume, covered))
         motion = measure_table(results, "Motion by region", MOTION_COLUMNS)
         sections.append(Section("motion", "Motion", [jacobian], tables=[motion]))
         sections.append(Section("registration", "Registration check", [checkerboard]))
@@ -123,7 +123,9 @@ def _pattern_section(results: Results, hu: Volume, cuts: list[Cut]) -> Section:
     item = results.maps["patterns"]
     shares = {row.measure: row.value for row in results.measures if row.region == "lungs"}
     chart = histogram_figure([shares[f"pattern_{label.key}"] for label in item.classes], item.classes, "% of lung")
-    return Section("patterns", item.title, [embedded(label_figure(hu, cuts, item)), embedded(chart)], item.classes)
+    return Section(
+        "patterns", item.title, [embed_figure(label_figure(hu, cuts, item)), embed_figure(chart)], item.classes
+    )
 
 
 def _phenotype_section(results: Results, hu: Volume, cuts: list[Cut]) -> Section:
@@ -137,12 +139,12 @@ def _factor_section(results: Results, hu: Volume, cuts: list[Cut]) -> Section:
     item = results.maps["factors"]
     scores = measure_table(results, "Scores", {f"{label.key}_score": label.name for label in item.classes})
     shares = measure_table(results, "Lung in each", {f"share_{label.key}": label.name for label in item.classes})
-    return Section("factors", item.title, [embedded(label_figure(hu, cuts, item))], item.classes, [scores, shares])
+    return Section("factors", item.title, [embed_figure(label_figure(hu, cuts, item))], item.classes, [scores, shares])
 
 
 def _class_section(results: Results, name: str, hu: Volume, cuts: list[Cut]) -> Section:
     item = results.maps[name]
-    pictures = [embedded(label_figure(hu, cuts, item))]
+    pictures = [embed_figure(label_figure(hu, cuts, item))]
 
     def shares(caption: str, prefix: str, classes: Sequence[LabelClass]) -> Table:
         by_measure = {f"{prefix}_{label.key}": label for label in classes}
@@ -157,5 +159,5 @@ def _class_section(results: Results, name: str, hu: Volume, cuts: list[Cut]) -> 
     if name == "prm":
         tables.append(shares("Fractional share of each class", "prm_fraction", item.classes))
         if histogram := results.arrays.get("prm_histogram"):
-            pictures.append(embedded(prm_scatter(histogram["counts"], histogram["edges_hu"], item.classes)))
+            pictures.append(embed_figure(prm_scatter(histogram["counts"], histogram["edges_hu"], item.classes)))
     return Section(name, item.title, pictures, item.classes, tables)

@@ -11,8 +11,8 @@ from scipy.ndimage import uniform_filter1d
 
 from ..core.outputs import LabelClass
 from ..models.model_file import ModelFile
-from .exhibits import Exhibit, chart_grid, research_page
-from .rendering import embedded
+from .figures import ReportFigure, chart_grid, research_page
+from .rendering import embed_figure
 
 IN_USE_FROM = 0.1
 """Of the share that each cluster would have if all were equal."""
@@ -32,36 +32,38 @@ class ClusterSurvey(NamedTuple):
         return int(np.count_nonzero(self.shares >= IN_USE_FROM / len(self.shares)))
 
 
-def pattern_page(model: ModelFile, coarse: ClusterSurvey, losses: np.ndarray, left_out: Mapping[str, str]) -> str:
-    exhibits = [
-        Exhibit(
+def pattern_page(model: ModelFile, survey: ClusterSurvey, losses: np.ndarray, left_out: Mapping[str, str]) -> str:
+    jacobian_note = " J is the Jacobian." if survey.medians.shape[1] == 2 else ""
+    figures = [
+        ReportFigure(
             "use",
             "Use of the clusters",
             f"Among random training regions. A cluster is in use from {IN_USE_FROM:.0%} of an equal share. "
             "Clusters are numbered by rising density, which their hue tells too.",
-            [embedded(histogram_figure(100 * coarse.shares, model.classes, "% of regions"))],
+            [embed_figure(histogram_figure(100 * survey.shares, model.classes, "% of regions"))],
         ),
-        Exhibit(
+        ReportFigure(
             "examples",
             "Example regions",
             "The middle slice of each cluster's members with the most lung, as the network sees it: 20 mm wide, from "
-            f"{EXAMPLE_WINDOW_HU[0]} to {EXAMPLE_WINDOW_HU[1]} HU. Pale blue is no lung."
-            + " J is the Jacobian."
-            * (coarse.medians.shape[1] == 2),
-            [embedded(_examples_figure(coarse.examples, model.classes))],
+            f"{EXAMPLE_WINDOW_HU[0]} to {EXAMPLE_WINDOW_HU[1]} HU. Pale blue is no lung.{jacobian_note}",
+            [embed_figure(_examples_figure(survey.examples, model.classes))],
         ),
-        Exhibit(
+        ReportFigure(
             "losses",
             "Losses",
             "The confusion falls as regions keep their cluster when turned or cut, and as the clusters are used "
             "more evenly. The reconstruction's error stays high, as a cluster does not say where each vessel runs.",
-            [embedded(_losses_figure(losses))],
+            [embed_figure(_losses_figure(losses))],
         ),
     ]
-    warnings = ["Over a quarter of the clusters are out of use. Train for more iterations, or with fewer clusters."]
-    warnings *= coarse.in_use < 0.75 * len(model.classes)
+    warnings = []
+    if survey.in_use < 0.75 * len(model.classes):
+        warnings.append(
+            "Over a quarter of the clusters are out of use. Train for more iterations, or with fewer clusters."
+        )
     return research_page(
-        f"Model: {model.name}", exhibits, left_out.items(), paragraphs=[model.provenance], warnings=warnings
+        f"Model: {model.name}", figures, left_out.items(), paragraphs=[model.provenance], warnings=warnings
     )
 
 
@@ -74,7 +76,8 @@ def histogram_figure(percents: Sequence[float] | np.ndarray, classes: Sequence[L
 
 
 def _examples_figure(examples: np.ndarray, classes: Sequence[LabelClass]) -> Figure:
-    rows, greys = -(-len(classes) // COLUMNS), colormaps["gray"].with_extremes(bad="#cfe0f0")
+    rows = -(-len(classes) // COLUMNS)
+    greys = colormaps["gray"].with_extremes(bad="#cfe0f0")
     figure = Figure(figsize=(10, 1.15 * rows))
     for index, (item, own) in enumerate(zip(classes, examples, strict=True)):
         row, column = divmod(index, COLUMNS)

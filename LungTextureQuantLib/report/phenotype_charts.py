@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from ..core.outputs import Map
 from ..core.volume import Volume
 from ..models.phenotypes import SCORE_LIMITS
-from .exhibits import COLOURS, chart_grid, plain
+from .figures import COLOURS, chart_grid, escape_label
 from .planes import Cut, value_figure
-from .rendering import embedded
+from .rendering import embed_figure
 
 MARKERS = "o^"
 SHOWN = 3
@@ -24,7 +24,7 @@ def score_pictures(
     """The score maps of the components with these indices, in colours that mean the same in everyone."""
     names = [f"phenotype_score_{index + 1}" for index in shown]
     return [
-        embedded(value_figure(hu, cuts, maps[name], lungs, SCORE_LIMITS, nearest=True))
+        embed_figure(value_figure(hu, cuts, maps[name], lungs, SCORE_LIMITS, nearest=True))
         for name in names
         if name in maps
     ]
@@ -33,7 +33,8 @@ def score_pictures(
 def feature_grid(values: np.ndarray, marked: np.ndarray, columns: Sequence[str], panels: Sequence[str]) -> Figure:
     """Panels × columns of values from -1 to 1, with a row for each radius and panel, and dots on the marked ones."""
     features, _, radii = zip(*(name.rpartition("_") for name in columns), strict=True)
-    across, down = list(dict.fromkeys(features)), list(dict.fromkeys(radii))
+    across = list(dict.fromkeys(features))
+    down = list(dict.fromkeys(radii))
     x = np.tile([across.index(name) for name in features], (len(panels), 1))
     y = np.array([down.index(radius) for radius in radii]) + len(down) * np.arange(len(panels))[:, None]
     grid = np.full((len(panels) * len(down), len(across)), np.nan)
@@ -53,7 +54,7 @@ def distributions(columns: Sequence[str], edges: np.ndarray, percents: np.ndarra
     figure, charts = _row_of_charts(len(columns))
     for chart, name, own_edges, own in zip(charts, columns, edges, percents, strict=True):
         for index, label in enumerate(classes):
-            chart.stairs(own[index], own_edges, color=COLOURS[index], linewidth=1.5, label=plain(label))
+            chart.stairs(own[index], own_edges, color=COLOURS[index], linewidth=1.5, label=escape_label(label))
         chart.set(xlabel=name, ylabel="% of a subject's points")
     return _with_legend(figure)
 
@@ -93,7 +94,9 @@ def score_scatter(
 def _by_class(chart: Axes, x: np.ndarray, y: np.ndarray, outcome: np.ndarray, classes: Sequence[str]) -> None:
     for index, label in enumerate(classes):
         own = outcome == index
-        chart.scatter(x[own], y[own], s=16, alpha=0.7, color=COLOURS[index], marker=MARKERS[index], label=plain(label))
+        chart.scatter(
+            x[own], y[own], s=16, alpha=0.7, color=COLOURS[index], marker=MARKERS[index], label=escape_label(label)
+        )
 
 
 def _row_of_charts(count: int) -> tuple[Figure, list[Axes]]:

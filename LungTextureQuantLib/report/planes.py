@@ -37,7 +37,8 @@ class Cut(NamedTuple):
 def choose_cuts(lungs: Volume, interest: np.ndarray, is_contiguous: bool) -> list[Cut]:
     """The slices that show most of what is of interest. Scans with gaps get up to three axial ones."""
     box = bounding_box(lungs.array, 15 / lungs.geometry.spacing_mm * (is_contiguous, 1, 1))
-    sides, interest = lungs.array[box], interest[box]
+    sides = lungs.array[box]
+    interest = interest[box]
     profiles = [
         np.count_nonzero(interest, axis=others) + 0.02 * np.count_nonzero(sides, axis=others)
         for others in ((1, 2), (0, 2), (0, 1))

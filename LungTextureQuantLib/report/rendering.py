@@ -11,18 +11,18 @@ from matplotlib.figure import Figure
 DECIMALS = {"mL": 0, "HU": 0, "g": 0, "g/L": 1, "%": 1}
 
 
-def rendered(template: str, **values: Any) -> str:
+def render_template(template: str, **values: Any) -> str:
     """Fill a template. Whatever text goes in stays text."""
-    return "".join(streamed(template, **values))
+    return "".join(stream_template(template, **values))
 
 
-def streamed(template: str, **values: Any) -> Iterator[str]:
+def stream_template(template: str, **values: Any) -> Iterator[str]:
     """The same in pieces, for a page that is too long to hold."""
     environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     return environment.get_template(template).generate(**values)
 
 
-def embedded(figure: Figure) -> str:
+def embed_figure(figure: Figure) -> str:
     """A picture as the source of an ``img`` element."""
     data = io.BytesIO()
     figure.savefig(data, format="png", dpi=100, metadata={"Software": None})
@@ -34,5 +34,5 @@ def digits(value: float, unit: str) -> str:
     return f"{value:z.{DECIMALS.get(unit, 2)}f}"
 
 
-def shown(value: float, unit: str) -> str:
+def format_value(value: float, unit: str) -> str:
     return f"{digits(value, unit)} {unit}"

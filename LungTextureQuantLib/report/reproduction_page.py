@@ -11,7 +11,7 @@ from ..core.version import VERSION
 from ..io.emphysema_database import PATTERNS
 from ..models.subtypes import CLASSES
 from .planes import WINDOW_HU
-from .rendering import embedded, rendered
+from .rendering import embed_figure, render_template
 
 NAMES = PATTERNS[:3]
 COLOURS = [item.colour for item in CLASSES]
@@ -24,8 +24,8 @@ def reproduction_page(numbers: dict[str, Any], examples: list[dict[str, Any]]) -
         "scatter": _scatter(numbers["slices"]),
         "examples": _examples(examples),
     }
-    pictures = {name: embedded(figure) for name, figure in figures.items()}
-    return rendered("reproduction.html", names=NAMES, pictures=pictures, program_version=VERSION, **numbers)
+    pictures = {name: embed_figure(figure) for name, figure in figures.items()}
+    return render_template("reproduction.html", names=NAMES, pictures=pictures, program_version=VERSION, **numbers)
 
 
 def _bars(groups: dict[str, Any], title: str) -> Figure:

@@ -11,7 +11,8 @@ from ..core.scan import Scan
 from ..io.results import Results
 
 HEIGHT = 128
-SLICE_WINDOW_HU, PROJECTION_WINDOW_HU = (-1050, 150), (-900, 100)
+SLICE_WINDOW_HU = (-1050, 150)
+PROJECTION_WINDOW_HU = (-900, 100)
 
 
 def thumbnail(results: Results, scan: Scan) -> bytes:
@@ -20,7 +21,8 @@ def thumbnail(results: Results, scan: Scan) -> bytes:
     The view from the front shows a leak or a lost part wherever it lies. A scan with gaps has the slice alone.
     """
     lungs = results.maps["lungs"]
-    sides, hu = lungs.volume.turned_towards().array, scan.hu.array
+    sides = lungs.volume.turned_towards().array
+    hu = scan.hu.array
     colours = {item.value: np.array(to_rgb(item.colour)) for item in lungs.classes}
     extent = scan.hu.geometry.shape * scan.hu.geometry.spacing_mm
     panels = []
@@ -34,7 +36,8 @@ def thumbnail(results: Results, scan: Scan) -> bytes:
     middle = int(np.searchsorted(areas, areas[-1] / 2))
     layers = {value: 0.4 * (sides[middle] == value) for value in colours}
     panels.append(_panel(np.interp(hu[middle], SLICE_WINDOW_HU, (0, 1)), layers, colours, extent[2] / extent[1]))
-    picture, data = Image.fromarray(np.hstack(panels)), io.BytesIO()
+    picture = Image.fromarray(np.hstack(panels))
+    data = io.BytesIO()
     draw = ImageDraw.Draw(picture)
     for x, letter in ((3, "R"), (picture.width - 10, "L")):
         draw.text((x, 2), letter, "white", stroke_width=1, stroke_fill="black")

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from ..core.outputs import LabelClass
 from ..core.version import VERSION
 from ..models.model_file import ModelFile
-from .rendering import embedded, rendered
+from .rendering import embed_figure, render_template
 
 
 class Validation(NamedTuple):
@@ -36,8 +36,8 @@ class Validation(NamedTuple):
 def training_page(model: ModelFile, validation: Validation, curves: Figure | None = None) -> str:
     confusion = np.zeros((len(validation.classes),) * 2, int)
     np.add.at(confusion, (validation.labels, validation.predicted), 1)
-    picture = None if curves is None else embedded(curves)
-    return rendered(
+    picture = None if curves is None else embed_figure(curves)
+    return render_template(
         "training.html",
         model=model,
         validation=validation,

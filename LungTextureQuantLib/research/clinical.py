@@ -91,13 +91,15 @@ class Clinical:
     def numbers(self, column: str) -> np.ndarray:
         """NaN where a value is missing."""
         texts = [text.removesuffix("%").strip() for text in self.texts(column)]
-        marks, values = decimal_marks_of(texts), np.full(len(texts), np.nan)
+        marks = decimal_marks_of(texts)
+        values = np.full(len(texts), np.nan)
         for index, text in enumerate(texts):
             try:
                 values[index] = read_number(text, marks) if text else np.nan
             except ValueError as error:
                 raise self._bad_cell(index, column, f"{error}") from error
-        is_code, others = np.isin(values, MISSING_CODES), values[np.isfinite(values) & ~np.isin(values, MISSING_CODES)]
+        is_code = np.isin(values, MISSING_CODES)
+        others = values[np.isfinite(values) & ~np.isin(values, MISSING_CODES)]
         if len(set(others)) > 1:
             is_far = np.abs(values - np.median(others)) > 2 * np.ptp(others)
             if len(coded := np.flatnonzero(is_code & is_far)):
@@ -122,7 +124,7 @@ class Clinical:
         if len(levels) < 2 or (len(levels) > 2 and not positive and not negative):
             raise LungTextureQuantError(
                 f"The column {column} of {self.path} must hold two values among the batch's subjects, such as 0 and "
-                f"1. It holds {listed(levels)}."
+                f"1. It holds {format_levels(levels)}."
             )
         ones, zeros = (_chosen(column, levels, given) for given in (positive, negative))
         if not ones and not zeros:
@@ -130,7 +132,7 @@ class Clinical:
         ones = ones or [level for level in levels if level not in zeros]
         zeros = zeros or [level for level in levels if level not in ones]
         if not ones or not zeros or set(ones) & set(zeros):
-            raise LungTextureQuantError(f"Each side needs values of its own. {column} holds {listed(levels)}.")
+            raise LungTextureQuantError(f"Each side needs values of its own. {column} holds {format_levels(levels)}.")
         values = np.select([np.isin(labels, ones), np.isin(labels, zeros)], [1.0, 0.0], np.nan)
         return Binary(values, " or ".join(ones), " or ".join(zeros))
 
@@ -165,7 +167,8 @@ class Clinical:
         left_out = [LeftOut(case.title, reason) for case, reason in zip(self.cases, reasons, strict=True) if reason]
         if not kept:
             raise LungTextureQuantError(f"No case is left. For {left_out[0].title}, the cause is: {reasons[0]}.")
-        cases, rows = [self.cases[index] for index in kept], [self.rows[index] for index in kept]
+        cases = [self.cases[index] for index in kept]
+        rows = [self.rows[index] for index in kept]
         return replace(self, cases=cases, rows=rows, left_out=self.left_out + left_out)
 
     def some_left_out(self) -> str:
@@ -174,7 +177,8 @@ class Clinical:
         return named and f" {len(self.left_out)} cases were left out, such as {named}."
 
     def _bad_cell(self, index: int, column: str, fault: str) -> LungTextureQuantError:
-        row, text = self.rows[index][0], self.texts(column)[index]
+        row = self.rows[index][0]
+        text = self.texts(column)[index]
         return LungTextureQuantError(f"In row {row} of {self.path}, {column} is '{text}', which {fault}.")
 
 
@@ -185,7 +189,8 @@ def read_clinical(path: str | os.PathLike[str], batch: FinishedBatch) -> Clinica
     without_visits = scanned - {_key(case.subject) for case in batch.cases if case.visit}
     rows: dict[tuple[str, str], int] = {}
     for row, cells in table.rows.items():
-        subject, visit = _key(cells["subject"]), _key(cells.get("visit", ""))
+        subject = _key(cells["subject"])
+        visit = _key(cells.get("visit", ""))
         if not subject:
             continue  # such as a row of totals
         first = rows.setdefault((subject, "" if subject in without_visits or visit in ABSENT else visit), row)
@@ -211,15 +216,16 @@ def read_clinical(path: str | os.PathLike[str], batch: FinishedBatch) -> Clinica
     return joined.without(["" if row else "not in the clinical table" for row in found])
 
 
-def listed(levels: Sequence[str]) -> str:
+def format_levels(levels: Sequence[str]) -> str:
     return ", ".join(levels[:6]) + (", …" if len(levels) > 6 else "") or "none"
 
 
 def _chosen(column: str, levels: list[str], given: Values) -> list[str]:
-    known, texts = {_key(level) for level in levels}, [given] if isinstance(given, str) else given or ()
+    known = {_key(level) for level in levels}
+    texts = [given] if isinstance(given, str) else given or ()
     keys = {_key(part) for text in texts for part in ([text] if _key(text) in known else text.split(","))} - {""}
     if unknown := sorted(keys - known):
-        raise LungTextureQuantError(f"The column {column} holds {listed(levels)}, and no {unknown[0]}.")
+        raise LungTextureQuantError(f"The column {column} holds {format_levels(levels)}, and no {unknown[0]}.")
     return [level for level in levels if _key(level) in keys]
 
 

@@ -11,7 +11,7 @@ from ..core.version import VERSION
 from ..io.atomic import atomic_folder, check_destination
 from ..io.manifest import FILE_BROWSER_LITTER, write_manifest
 from ..io.tables import write_table
-from ..report.exhibits import Exhibit
+from ..report.figures import ReportFigure
 from .clinical import LeftOut
 
 
@@ -28,15 +28,15 @@ class ResearchFolder(NamedTuple):
 
     @contextmanager
     def saving(
-        self, page: str, exhibits: Iterable[Exhibit], left_out: Iterable[LeftOut], summary: Mapping[str, Any]
+        self, page: str, figures: Iterable[ReportFigure], left_out: Iterable[LeftOut], summary: Mapping[str, Any]
     ) -> Iterator[Path]:
         """Yield the folder for further files. It then appears whole, or not at all."""
         with atomic_folder(self.path, self._own_files, self.overwrite, f"{self.kind}.json") as folder:
             (folder / "report.html").write_text(page, encoding="utf-8")
             write_table(folder / "left_out.csv", ("case", "reason"), left_out)
-            for exhibit in exhibits:
-                if exhibit.columns:
-                    write_table(folder / f"{exhibit.name}.csv", exhibit.columns, exhibit.rows)
+            for figure in figures:
+                if figure.columns:
+                    write_table(folder / f"{figure.name}.csv", figure.columns, figure.rows)
             yield folder
             about = {"program_version": VERSION, **summary, "files": sorted(_contents(folder))}
             write_manifest(folder / f"{self.kind}.json", about)

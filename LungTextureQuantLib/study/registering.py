@@ -121,7 +121,7 @@ def registration_outputs(
     found: Registration, fixed: MaskedScan, moving: MaskedScan, box: Box, moved_name: str
 ) -> Outputs:
     """The fields, the mechanics, the verdict, the moving scan in a box of the fixed one, and the shared lung."""
-    moved, scanned = registration.registered(moving, found.displacement, fixed.hu.geometry.cropped(box))
+    moved, scanned = registration.warp_moving_scan(moving, found.displacement, fixed.hu.geometry.cropped(box))
     covered, lung = np.zeros(fixed.hu.array.shape, np.uint8), fixed.lungs.array[box] > 0
     covered[box] = scanned & lung
     share = round(np.count_nonzero(scanned & lung) / np.count_nonzero(lung), 4)

@@ -109,7 +109,7 @@ def region_examples(scans: Iterable[Iterable[Sample]]) -> Examples:
     return Examples(features, names, by_region, "region", source, feature_names)
 
 
-def chosen_points(name: str, regions: np.ndarray, count: int) -> np.ndarray:
+def choose_points(name: str, regions: np.ndarray, count: int) -> np.ndarray:
     """Which of some points to take, given the number of the region that each lies in, or 0.
 
     The regions give one in turn, so that a large one does not crowd out the others.

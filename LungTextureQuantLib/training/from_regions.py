@@ -6,7 +6,7 @@ from ..core.errors import LungTextureQuantError
 from ..core.progress import Progress, ProgressCallback
 from ..io.scans import ImageSource, ScanSource
 from .examples import Trained
-from .labelled_scans import labelled_scans
+from .labelled_scans import read_labelled_scans
 from .subtypes import subtype_examples, train_subtypes
 from .tissue import tissue_examples, train_tissue
 
@@ -39,8 +39,9 @@ def train_model(
         raise LungTextureQuantError(f"There is no method {method}. Choose from {', '.join(METHODS[kind])}.")
     if not scans or len(regions) != len(scans) or len(masks or scans) != len(scans):
         raise LungTextureQuantError("Give one --regions file for each --scan, and a --mask for each or for none.")
-    inputs, whole = list(zip(scans, regions, masks or [None] * len(scans), strict=True)), Progress(progress)
-    labelled = labelled_scans(inputs, names or {}, spacing, whole.part(0, 0.7, "Measuring the regions"))
+    inputs = list(zip(scans, regions, masks or [None] * len(scans), strict=True))
+    whole = Progress(progress)
+    labelled = read_labelled_scans(inputs, names or {}, spacing, whole.part(0, 0.7, "Measuring the regions"))
     if kind == "subtypes":
         return train_subtypes(subtype_examples(labelled, method), method, name)
     return train_tissue(tissue_examples(labelled, method), method, name, whole.part(0.7, 1, "Cross-validating"))

@@ -64,7 +64,7 @@ def plain_name(name: str) -> str:
     return " ".join(name.casefold().replace("_", " ").split())
 
 
-def labelled_scans(
+def read_labelled_scans(
     inputs: Sequence[tuple[ScanSource, ImageSource, ImageSource | None]],
     names: Mapping[int, str],
     spacing_mm: Sequence[float] | None,
@@ -78,7 +78,8 @@ def labelled_scans(
         scan = load_scan(source, spacing_mm=spacing_mm)
         layers = load_mask(painted, scan, f"the regions of scan {number}")
         results = analyze(scan, mask=mask, steps=["lungs"], accept=IRRELEVANT_TO_TEXTURE)
-        sides, spacing = results.maps["lungs"].volume.turned_towards().array, filter_spacing(scan)
+        sides = results.maps["lungs"].volume.turned_towards().array
+        spacing = filter_spacing(scan)
         lung = sides > 0 if mask is None else with_vessels(sides, spacing)
         box = bounding_box(lung, (0, 16, 16))
         masks = _class_masks(layers, names, number)
@@ -94,7 +95,7 @@ def labelled_scans(
 
 
 def _numbered(painted: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
-    """Strokes that lie over each other a few slices apart show the same lung, and are one region."""
+    """Regions painted above one another, on slices up to ``SKIPPED_MM`` apart, show the same lung and count as one."""
     joined = binary_dilation(painted, (spacing_mm[0], np.inf, np.inf), SKIPPED_MM / 2)
     return ndimage.label(joined, np.ones((3, 3, 3)))[0] * painted
 

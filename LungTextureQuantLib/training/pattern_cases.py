@@ -15,7 +15,8 @@ from ..study.steps.patterns import channels_of
 from ..study.subject import Subject
 
 CHANNELS = ("auto", "both", "intensity")
-HELD_OUT_SHARE, HOLD_OUT_FROM_SUBJECTS = 0.25, 20
+HELD_OUT_SHARE = 0.25
+HOLD_OUT_FROM_SUBJECTS = 20
 
 
 class TooLittleLung(LungTextureQuantError):
@@ -84,7 +85,7 @@ def scan_digest(case: FinishedCase) -> str:
 
 def case_channels(case: FinishedCase, with_jacobian: bool) -> LungChannels:
     """What the step ``patterns`` would see. It reads the source scan again."""
-    results = case.results(["lungs", *("covered", "jacobian") * with_jacobian])
+    results = case.results(["lungs", "covered", "jacobian"] if with_jacobian else ["lungs"])
     results.maps = {name: replace(item, volume=item.volume.turned_towards()) for name, item in results.maps.items()}
     has_mask = results.record["inputs"][INSPIRATION]["mask"] == "given"
     subject = Subject({INSPIRATION: case.inspiration()}, {INSPIRATION: []} if has_mask else {})

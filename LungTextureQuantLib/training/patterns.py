@@ -12,9 +12,9 @@ from ..core.extras import require
 from ..core.fingerprint import fingerprint
 from ..core.progress import SILENT, Progress, ProgressCallback
 from ..core.version import VERSION
-from ..features.pattern_regions import SIZE, decoded, median_values
+from ..features.pattern_regions import SIZE, decode_regions, median_values
 from ..models.encoder import activations, reorder_clusters
-from ..models.model_file import ModelFile, grouped
+from ..models.model_file import ModelFile, prefix_arrays
 from ..models.patterns import CLUSTER_LIMITS, KIND, METHOD, REGIONS_AT_ONCE, pattern_classes
 from ..report.pattern_page import ClusterSurvey, pattern_page
 from .examples import Trained
@@ -23,7 +23,8 @@ from .region_store import RegionStore, sample_regions
 from .training_folder import training_folder
 
 ITERATIONS = 2000
-SURVEYED_PER_CLUSTER, MIN_SURVEYED = 50, 2000
+SURVEYED_PER_CLUSTER = 50
+MIN_SURVEYED = 2000
 EXAMPLES = 3
 SEEN_PERCENTILES = (0.2, 99.8)
 
@@ -59,11 +60,13 @@ def train_on_batch(
     if regions is not None and regions < 1:
         raise LungTextureQuantError(f"--regions cannot take {regions}. Give at least 1.")
     Trained.check_destination(out, overwrite=overwrite)
-    finished, whole = read_batch(batch), Progress(progress)
+    finished = read_batch(batch)
+    whole = Progress(progress)
     usable = usable_cases(finished.cases, channels)
     left_out = dict.fromkeys(finished.unfinished, "not finished by the batch") | usable.left_out
     training, held = split_subjects(usable.cases, hold_out, seed)
-    cutting, fitting = whole.part(0, 0.25, "Cutting out regions"), whole.part(0.25, 1, "Training")
+    cutting = whole.part(0, 0.25, "Cutting out regions")
+    fitting = whole.part(0.25, 1, "Training")
     with training_folder(out) as scratch:
         store = sample_regions(
             training, usable.with_jacobian, scratch, seed=seed, per_scan=regions, skip_thin=True, progress=cutting
@@ -121,7 +124,7 @@ def train_patterns(
         f"in {store.per_scan} regions from {scans} ({iterations} iterations, seed {seed}). "
         f"{survey.in_use} of its {clusters} clusters are in use."
     )
-    arrays = grouped("encoder", encoder) | {"scans": np.array(store.scans), "ranges": ranges}
+    arrays = prefix_arrays("encoder", encoder) | {"scans": np.array(store.scans), "ranges": ranges}
     model = ModelFile(KIND, METHOD, name, provenance, pattern_classes(survey.medians), arrays)
     return Trained(model, pattern_page(model, survey, losses, left_out or {}))
 
@@ -130,19 +133,22 @@ def _survey(
     encoder: dict[str, np.ndarray], store: RegionStore, clusters: int, rng: np.random.Generator
 ) -> tuple[ClusterSurvey, np.ndarray]:
     """What falls into each cluster, and the range of each channel's medians."""
-    found, measured, slices = [], [], []
+    found = []
+    measured = []
+    slices = []
     for _ in range(0, max(SURVEYED_PER_CLUSTER * clusters, MIN_SURVEYED), REGIONS_AT_ONCE):
         regions = store.draw(REGIONS_AT_ONCE, rng)
         found.append(activations(encoder, regions).argmax(axis=1))
         measured.append(median_values(regions))
         slices.append(regions[:, :1, SIZE // 2].copy())
     labels, medians, pictures = map(np.concatenate, (found, measured, slices))
-    typical, examples = np.full((clusters, store.channels), np.nan), np.full((clusters, EXAMPLES, SIZE, SIZE), np.nan)
+    typical = np.full((clusters, store.channels), np.nan)
+    examples = np.full((clusters, EXAMPLES, SIZE, SIZE), np.nan)
     for cluster in np.unique(labels):
         own = pictures[labels == cluster]
         own = own[np.sort(np.unique(own, axis=0, return_index=True)[1])]  # a region may have been drawn twice
         fullest = own[np.argsort(-np.count_nonzero(own, axis=(1, 2, 3)), kind="stable")[:EXAMPLES]]
-        examples[cluster, : len(fullest)] = decoded(fullest)[:, 0]
+        examples[cluster, : len(fullest)] = decode_regions(fullest)[:, 0]
         typical[cluster] = np.median(medians[labels == cluster], axis=0)
     shares = np.bincount(labels, minlength=clusters) / len(labels)
     return ClusterSurvey(shares, typical, examples), np.percentile(medians, SEEN_PERCENTILES, axis=0)

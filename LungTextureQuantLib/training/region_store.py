@@ -16,7 +16,8 @@ from ..io.atomic import atomic_file, cannot_save
 from ..models.patterns import METHOD
 from .pattern_cases import TooLittleLung, case_channels, scan_digest
 
-REGIONS_IN_ALL, PER_SCAN_LIMITS = 40_000, (100, 2000)
+REGIONS_IN_ALL = 40_000
+PER_SCAN_LIMITS = (100, 2000)
 WRITTEN_AT_ONCE = 100
 
 
@@ -67,12 +68,15 @@ def sample_regions(
     With ``skip_thin``, a case whose lungs hold no region is left out, unless all are such.
     """
     per_scan = per_scan or int(np.clip(REGIONS_IN_ALL // len(cases), *PER_SCAN_LIMITS))
+    steps = ("lungs", "motion") if with_jacobian else ("lungs",)
     sources = {}
     for case in cases:
-        earlier = [case.results().record["fingerprints"][step] for step in ("lungs", *["motion"] * with_jacobian)]
+        earlier = [case.results().record["fingerprints"][step] for step in steps]
         sources[folder / f"{fingerprint(METHOD, earlier, seed, per_scan)}.regions"] = scan_digest(case), case
-    files, size = sorted(sources, key=lambda file: (sources[file][0], file)), per_scan * (1 + with_jacobian) * SIZE**3
-    missing, too_thin = [file for file in files if not file.is_file() or file.stat().st_size != size], []
+    files = sorted(sources, key=lambda file: (sources[file][0], file))
+    size = per_scan * (1 + with_jacobian) * SIZE**3
+    missing = [file for file in files if not file.is_file() or file.stat().st_size != size]
+    too_thin = []
     _check_ready([sources[file][1] for file in missing], folder, size)
     for file in progress.over(missing):
         scan, case = sources[file]
@@ -93,7 +97,8 @@ def _check_ready(cases: Sequence[FinishedCase], folder: Path, bytes_each: int) -
         case.check_source()
     try:
         folder.mkdir(0o700, parents=True, exist_ok=True)
-        needed, free = len(cases) * bytes_each, shutil.disk_usage(folder).free
+        needed = len(cases) * bytes_each
+        free = shutil.disk_usage(folder).free
     except OSError as error:
         raise cannot_save(folder.parent, error.strerror) from error
     if needed > free:

@@ -34,7 +34,8 @@ BINS = (10, 20, 30, 40, 50)
 INTENSITY_RANGES_HU = ((-1024.0, -600.0), PARENCHYMA_HU, (-1000.0, -200.0), (-1000.0, 0.0))
 MAX_NON_LUNG_SHARE = 0.15
 MIN_PARASEPTAL = 5
-PSE, PLE = PATTERNS.index("PSE"), PATTERNS.index("PLE")
+PSE = PATTERNS.index("PSE")
+PLE = PATTERNS.index("PLE")
 
 
 def reproduce_emphysema(database: EmphysemaDatabase, progress: Progress) -> tuple[dict[str, Any], list[dict[str, Any]]]:
@@ -115,9 +116,9 @@ def _bundled_patterns(features: FeatureTable) -> np.ndarray:
     """The database has no panlobular patches, and counts confluent emphysema as centrilobular."""
     model = ModelFile.bundled("subtypes")
     patterns = subtypes.output_probabilities(model, features)
-    return subtypes.by_class(patterns, model.arrays["outputs"].tolist(), [item.key for item in PATCH_CLASSES]).argmax(
-        axis=1
-    )
+    return subtypes.sum_by_class(
+        patterns, model.arrays["outputs"].tolist(), [item.key for item in PATCH_CLASSES]
+    ).argmax(axis=1)
 
 
 def _slice_experiment(
@@ -154,7 +155,8 @@ def _slice_summary(rows: list[dict[str, Any]]) -> dict[str, Any]:
         }
 
     papers = [row for row in rows if row["pattern"] != PATTERNS[PLE]]
-    severity, bundled = column("severity", rows), column("bundled_emphysema", rows)
+    severity = column("severity", rows)
+    bundled = column("bundled_emphysema", rows)
     statistics = {
         "paper_method_correlation_with_laa910": stats.pearsonr(
             100 - column("rca", papers)[:, 0], column("laa910", papers)

@@ -9,11 +9,11 @@ from ..features.parameter_histograms import WINDOW, patch_histograms
 from ..features.subtype_features import look_dense
 from ..io.emphysema_database import EmphysemaDatabase
 from ..models import paper_subtypes, subtypes
-from ..models.model_file import FEATURE_NAMES, ModelFile, grouped
+from ..models.model_file import FEATURE_NAMES, ModelFile, prefix_arrays
 from ..models.network import fit_linear, network_probabilities
 from ..report.training_page import Validation, training_page
 from .database_features import PATCH_CLASSES, calibrated_features
-from .examples import Examples, Sample, Trained, chosen_points, region_examples
+from .examples import Examples, Sample, Trained, choose_points, region_examples
 from .labelled_scans import LabelledScan
 
 WINDOWS_PER_CLASS_AND_SCAN = {"ours": 400, "paper": 30}
@@ -42,7 +42,7 @@ def train_subtypes(examples: Examples, method: str, name: str) -> Trained:
     classes, labels = examples.classes(COLOURS)
     if method == "ours":
         predicted = linear_predictions(examples.features, labels, examples.groups)
-        arrays = grouped("network", fit_linear(examples.features, labels))
+        arrays = prefix_arrays("network", fit_linear(examples.features, labels))
         arrays["outputs"] = np.array([item.key for item in classes])
         arrays[FEATURE_NAMES] = np.array(examples.feature_names)
     else:
@@ -66,9 +66,11 @@ def _has_dense_class(examples: Examples, labels: np.ndarray) -> bool:
 
 def linear_predictions(features: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Each example's label by a linear model that was fitted without its group."""
-    folds, predicted = np.unique(groups, return_inverse=True)[1] % MAX_FOLDS, np.zeros_like(labels)
+    folds = np.unique(groups, return_inverse=True)[1] % MAX_FOLDS
+    predicted = np.zeros_like(labels)
     for fold in np.unique(folds):
-        known, own = np.unique(labels[folds != fold]), folds == fold
+        known = np.unique(labels[folds != fold])
+        own = folds == fold
         network = fit_linear(features[~own], labels[~own])
         predicted[own] = known[network_probabilities(network, features[own]).argmax(axis=1)]
     return predicted
@@ -76,11 +78,12 @@ def linear_predictions(features: np.ndarray, labels: np.ndarray, groups: np.ndar
 
 def _our_windows(scan: LabelledScan) -> Iterator[Sample]:
     parts = list(subtypes.lung_windows(scan.calibrated_hu(), scan.lung))
-    features, grid = np.vstack([part.features.values for part in parts]), subtypes.window_grid(scan.hu.geometry)
+    features = np.vstack([part.features.values for part in parts])
+    grid = subtypes.window_grid(scan.hu.geometry)
     for name in scan.regions:
         numbered = scan.regions_on(name, grid)
         regions = np.concatenate([numbered[part.box][part.mask] for part in parts])
-        chosen = chosen_points(name, regions, WINDOWS_PER_CLASS_AND_SCAN["ours"])
+        chosen = choose_points(name, regions, WINDOWS_PER_CLASS_AND_SCAN["ours"])
         yield Sample(name, features[chosen], regions[chosen], parts[0].features.names)
 
 
@@ -89,7 +92,7 @@ def _paper_windows(scan: LabelledScan) -> Iterator[Sample]:
     hu = np.pad(scan.hu.array, ((0, 0), (reach, reach), (reach, reach)), "symmetric")
     for name, numbered in scan.regions.items():
         regions = numbered[numbered > 0]
-        chosen = chosen_points(name, regions, WINDOWS_PER_CLASS_AND_SCAN["paper"])
+        chosen = choose_points(name, regions, WINDOWS_PER_CLASS_AND_SCAN["paper"])
         patches = [hu[z, y : y + 2 * reach + 1, x : x + 2 * reach + 1] for z, y, x in np.argwhere(numbered)[chosen]]
         features = np.array([patch_histograms(patch, paper_subtypes.SLICE_SETTINGS) for patch in patches])
         yield Sample(name, features, regions[chosen])

@@ -16,11 +16,11 @@ from ..features.tissue_curves import (
     window_curves,
 )
 from ..models import tissue
-from ..models.hierarchy import growing_posteriors, level_features
+from ..models.hierarchy import classify_hierarchically, level_features
 from ..models.kernel_classifier import FunctionalKernelClassifier
-from ..models.model_file import ModelFile, grouped
+from ..models.model_file import ModelFile, prefix_arrays
 from ..report.training_page import Validation, curves_figure, training_page
-from .examples import Examples, Sample, Trained, chosen_points, region_examples
+from .examples import Examples, Sample, Trained, choose_points, region_examples
 from .labelled_scans import LabelledScan
 
 HEALTHY, DENSE, EMPHYSEMA = tissue.CLASSES
@@ -48,7 +48,8 @@ def tissue_examples(scans: Iterable[LabelledScan], windowing: str) -> Forms:
 
 def curves_of_tiles(tiled: TiledLung, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which of the wanted tiles hold lung, and the curves of their windows at each level."""
-    found, curves = wanted.copy(), []
+    found = wanted.copy()
+    curves = []
     for part in tiled.curves():
         found[part.layers] &= part.cells > 0
         tiles = np.argwhere(found[part.layers])
@@ -62,10 +63,11 @@ def train_tissue(forms: Forms, windowing: str, name: str, progress: Progress = S
     for in_plane, examples in forms.items():
         progress(0)
         for level, parameters in enumerate(_fit(examples.features, examples.classes(COLOURS)[1], examples.groups)):
-            arrays |= grouped(tissue.classifier_name(in_plane, level), parameters)
+            arrays |= prefix_arrays(tissue.classifier_name(in_plane, level), parameters)
     judged_in_plane = False not in forms
     examples = forms[judged_in_plane]
-    (classes, labels), curves = examples.classes(COLOURS), examples.features
+    classes, labels = examples.classes(COLOURS)
+    curves = examples.features
     predicted, by_density = (
         _predictions(own, labels, examples.groups, part)
         for own, part in ((curves, progress.part(0.2, 0.7)), (curves[..., :1], progress.part(0.7, 1)))
@@ -82,8 +84,9 @@ def _samples(scan: LabelledScan, windowing: str, in_plane: bool) -> Iterator[Sam
     tiled = tiled_lung(scan.calibrated_hu(), scan.lung, WINDOWINGS[windowing], in_plane)
     has_lung = np.concatenate([part.cells > 0 for part in tiled.curves((0,))])
     for name in scan.regions:
-        regions, wanted = scan.regions_on(name, tiled.grid) * has_lung, np.zeros(has_lung.shape, bool)
-        wanted.flat[chosen_points(name, regions.ravel(), WINDOWS_PER_CLASS_AND_SCAN)] = True
+        regions = scan.regions_on(name, tiled.grid) * has_lung
+        wanted = np.zeros(has_lung.shape, bool)
+        wanted.flat[choose_points(name, regions.ravel(), WINDOWS_PER_CLASS_AND_SCAN)] = True
         yield Sample(name, curves_of_tiles(tiled, wanted)[1], regions[wanted])
 
 
@@ -96,8 +99,9 @@ def _predictions(curves: np.ndarray, labels: np.ndarray, groups: np.ndarray, pro
     """Each window's label by classifiers that were fitted, bandwidth included, without its group."""
 
     def predict(train: np.ndarray, test: np.ndarray) -> np.ndarray:
-        classifiers, own = _fit(curves[train], labels[train], groups[train]), curves[test]
-        posteriors, _ = growing_posteriors(classifiers, own[:, 0], lambda level, some: own[some, level])
+        classifiers = _fit(curves[train], labels[train], groups[train])
+        own = curves[test]
+        posteriors, _ = classify_hierarchically(classifiers, own[:, 0], lambda level, some: own[some, level])
         return np.unique(labels[train])[posteriors.argmax(axis=1)]
 
     predicted = np.zeros_like(labels)

@@ -7,7 +7,7 @@ import pytest
 
 from LungTextureQuantLib import LungTextureQuantError, Results
 from LungTextureQuantLib.models import factor_scores
-from LungTextureQuantLib.models.model_file import grouped
+from LungTextureQuantLib.models.model_file import prefix_arrays
 from LungTextureQuantLib.study.phantom import EMPHYSEMA_CENTRE
 from Testing.library.study.test_phenotypes_step import model_of
 from Testing.support.patterns import level_model
@@ -25,7 +25,7 @@ def load(session, model, folder):
 def with_two_factors(model):
     """One for each of its two clusters."""
     arrays = {"loadings": np.eye(2), "weights": np.eye(2), "mean": np.zeros(2)}
-    return replace(model, arrays=model.arrays | grouped(factor_scores.GROUP, arrays))
+    return replace(model, arrays=model.arrays | prefix_arrays(factor_scores.GROUP, arrays))
 
 
 def legend_of(session):

@@ -8,7 +8,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import confusion_matrix
 from torch import nn
 
-from LungTextureQuantLib.models.feature_constructor import FeatureConstructor, confusion, suppressed
+from LungTextureQuantLib.models.feature_constructor import FeatureConstructor, confusion, keep_largest
 
 CLUSTERS, BATCH = 10, 128
 
@@ -35,7 +35,7 @@ def trained(images, seed, steps, with_constructor):
         code, loss = encoder(torch.cat([batch, other_view(batch)])), 0
         if with_constructor:
             first, second = constructor(code).chunk(2)
-            code, loss = suppressed(first), confusion(first, second)
+            code, loss = keep_largest(first), confusion(first, second)
         else:  # it gets the other views too, and has to restore the originals from them
             batch = batch.repeat(2, 1, 1, 1)
         optimiser.zero_grad()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from LungTextureQuantLib.features.pattern_regions import VALUES
-from LungTextureQuantLib.models.model_file import ModelFile, grouped
+from LungTextureQuantLib.models.model_file import ModelFile, prefix_arrays
 from LungTextureQuantLib.models.patterns import KIND, METHOD, pattern_classes
 
 
@@ -19,5 +19,5 @@ def level_model(levels=(-950, -860, -600), channels=1, seen_hu=(-1000, -300)):
     arrays = {"scans": np.array(["0" * 64]), "ranges": np.array([seen_hu, (0.1, 1.5)][:channels]).T}
     medians = np.column_stack([np.full(len(levels), -860), levels][-channels:])
     return ModelFile(
-        KIND, METHOD, "<Levels>", "Made up.", pattern_classes(medians), grouped("encoder", encoder) | arrays
+        KIND, METHOD, "<Levels>", "Made up.", pattern_classes(medians), prefix_arrays("encoder", encoder) | arrays
     )

@@ -103,8 +103,8 @@ def _seed(text: str) -> int:
 
 
 def _print_ending(out: str, left_out: Iterable[tuple[str, str]], lines: Iterable[str]) -> None:
-    from ...report.exhibits import by_reason
+    from ...report.figures import group_by_reason
 
-    for reason, titles in by_reason(left_out).items():
+    for reason, titles in group_by_reason(left_out).items():
         print(f"Left out, {reason}: {'; '.join(titles)}")
     print(*lines, f"Results are in {out}. Open report.html there.", sep="\n")

@@ -79,7 +79,7 @@ def train(kind: str, out: str, overwrite: bool, method: str, database: str | Non
 
 
 def train_patterns(out: str, **options: Any) -> None:
-    from ...report.exhibits import by_reason
+    from ...report.figures import group_by_reason
     from ...training.patterns import train_on_batch
     from ...training.training_folder import folder_for
 
@@ -89,7 +89,7 @@ def train_patterns(out: str, **options: Any) -> None:
     finally:
         if os.path.isdir(scratch := folder_for(out)):  # noqa: PTH112, as it must not raise
             print(f"Regions of the patients' lungs stay in {scratch}, to carry on from.", file=sys.stderr)
-    for reason, titles in by_reason(unseen.items()).items():
+    for reason, titles in group_by_reason(unseen.items()).items():
         print(f"Not trained on ({reason}): {'; '.join(titles)}")
     _print_ending(trained.model.provenance, out)
 

@@ -75,7 +75,8 @@ def analyze_factors(
     require("statsmodels", "cohort", "Factor analysis", "run it on another computer")
     if factors is not None and factors < 1:
         raise LungTextureQuantError(f"--factors cannot take {factors}. Give at least 1, or leave it out.")
-    folder, whole = ResearchFolder(out, "factors", overwrite), Progress(progress)
+    folder = ResearchFolder(out, "factors", overwrite)
+    whole = Progress(progress)
     folder.check()
     finished = read_batch(batch)
     given = _given_models(
@@ -98,15 +99,14 @@ def analyze_factors(
     with training_folder(Path(out).resolve()) as scratch:
         trained = []
         if not given:
-            subjects, length = len(set(table.subjects[~is_held_out])), ITERATIONS if iterations is None else iterations
+            subjects = len(set(table.subjects[~is_held_out]))
+            length = ITERATIONS if iterations is None else iterations
             plans = _plans(clusters, subjects, bool(outcomes), usable.with_jacobian, channels)
             trained = _train(
                 list(compress(table.cases, ~is_held_out)), plans, length, seed, scratch, whole.part(0, 0.6)
             )
-        applied, mapping = (
-            given or [PatternModel(own.model) for own in trained],
-            whole.part(0 if given else 0.6, 0.9, "Mapping the patterns"),
-        )
+        applied = given or [PatternModel(own.model) for own in trained]
+        mapping = whole.part(0 if given else 0.6, 0.9, "Mapping the patterns")
         tallies = dict(zip(applied, tally_cases(table.cases, applied, scratch, mapping), strict=True))
         whole.part(0.9, 1, "Fitting factors")(0)
         study = study_factors(table, variables, is_held_out, rows, tallies, factors, seed)

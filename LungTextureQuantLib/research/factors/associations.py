@@ -74,7 +74,8 @@ def group_scores(variables: Variables, scores: np.ndarray, column: str) -> dict[
 
     A group that the covariates determine is left out: its mean would be everybody's, whatever the truth.
     """
-    variable, covariates = variables.groups[column], variables.design(but=column).matrix
+    variable = variables.groups[column]
+    covariates = variables.design(but=column).matrix
     rows = variables.one_visit_each(variable.values, covariates)
     members = {level: variable.values[rows] == number for number, level in enumerate(variable.levels)}
     members = {

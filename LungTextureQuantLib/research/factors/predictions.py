@@ -13,9 +13,11 @@ from ...models.forward_regression import ForwardRegression
 from ..inference import RESAMPLES, Estimate, auc_estimate
 from .variables import MIN_GROUP, Variables
 
-MIN_TRAINING, MIN_HELD_OUT = 20, 6
+MIN_TRAINING = 20
+MIN_HELD_OUT = 6
 MIN_HELD_OUT_OF_A_CLASS = 2
-BASELINE, FACTORS = "covariates alone", "factors"
+BASELINE = "covariates alone"
+FACTORS = "factors"
 Predictors = Mapping[str, np.ndarray]
 """Each column by its name, with a value for every case."""
 
@@ -37,7 +39,8 @@ class Fit(NamedTuple):
 
 def outcome_rows(variables: Variables, is_held_out: np.ndarray, outcome: str) -> Rows:
     """Raises if they are too few."""
-    variable, covariates = variables.outcomes[outcome], variables.design().matrix
+    variable = variables.outcomes[outcome]
+    covariates = variables.design().matrix
     whole = variables.one_visit_each(variable.values, covariates, *variables.measures.values())
     rows = Rows(whole[~is_held_out[whole]], whole[is_held_out[whole]])
     needed = max(MIN_TRAINING, 2 * covariates.shape[1] + 10)
@@ -61,10 +64,14 @@ def outcome_rows(variables: Variables, is_held_out: np.ndarray, outcome: str) ->
 
 def fit_outcome(variables: Variables, outcome: str, rows: Rows, predictors: Predictors) -> Fit:
     """With the covariates: forward selection for a number, and logistic regression for two values."""
-    variable, covariates = variables.outcomes[outcome], variables.design()
-    names, columns = [*covariates.names, *predictors], np.column_stack([covariates.matrix, *predictors.values()])
-    known, truth = np.isfinite(columns).all(axis=1), variable.values[rows.training]
-    columns, predicted = columns if names else np.zeros((len(known), 1)), np.full(len(known), np.nan)
+    variable = variables.outcomes[outcome]
+    covariates = variables.design()
+    names = [*covariates.names, *predictors]
+    columns = np.column_stack([covariates.matrix, *predictors.values()])
+    known = np.isfinite(columns).all(axis=1)
+    truth = variable.values[rows.training]
+    columns = columns if names else np.zeros((len(known), 1))
+    predicted = np.full(len(known), np.nan)
     if not variable.levels:
         line = ForwardRegression(len(covariates.names)).fit(columns[rows.training], truth)
         predicted[known] = line.predict(columns[known])
@@ -73,7 +80,8 @@ def fit_outcome(variables: Variables, outcome: str, rows: Rows, predictors: Pred
     scaler = StandardScaler().fit(columns[rows.training])
     standard = scaler.transform(columns)
     curve = LogisticRegression(max_iter=1000).fit(standard[rows.training], truth)  # its ridge survives separation
-    predicted[known], slopes = curve.predict_proba(standard[known])[:, 1], curve.coef_[0] / scaler.scale_
+    predicted[known] = curve.predict_proba(standard[known])[:, 1]
+    slopes = curve.coef_[0] / scaler.scale_
     terms = {"intercept": curve.intercept_[0] - slopes @ scaler.mean_} | dict(zip(names, slopes, strict=False))
     return Fit(predicted, terms, 2 * log_loss(truth, predicted[rows.training], normalize=False) + 2 * len(terms))
 

@@ -38,8 +38,10 @@ def held_out_cases(
     A subject counts as seen through any visit in the batch, even one that is left out now. Where the models saw most
     subjects, the others are held out by default. A draw that leaves an outcome or a class too few is made again.
     """
-    subjects, wanted = clinical.subjects, subjects_to_hold_out(clinical, share)
-    digests, count = {case: scan_digest(case) for case in batch_cases}, len(set(subjects))
+    subjects = clinical.subjects
+    wanted = subjects_to_hold_out(clinical, share)
+    digests = {case: scan_digest(case) for case in batch_cases}
+    count = len(set(subjects))
     known = {case.subject for case in batch_cases if digests[case] in seen}
     free = [case for case in clinical.cases if case.subject not in known]
     if (unseen := len({case.subject for case in free})) < MIN_HELD_OUT:
@@ -50,10 +52,8 @@ def held_out_cases(
             "not seen are needed to test on. Give --clusters and no --model, which trains anew without them, or leave "
             "out --outcome for the factors and their tests alone."
         )
-    scans, is_drawn = (
-        np.array([digests[case] for case in clinical.cases]),
-        unseen > wanted and (share or 2 * unseen > count),
-    )
+    scans = np.array([digests[case] for case in clinical.cases])
+    is_drawn = unseen > wanted and (share or 2 * unseen > count)
 
     def drawn(number: int) -> np.ndarray:
         held = set(split_subjects(free, wanted / unseen, seed + (number << 32))[1] if is_drawn else free)

@@ -12,7 +12,7 @@ from ..clinical import Clinical
 from ..inference import Estimate
 from .associations import Anova, Correlation, anovas, correlations
 from .predictions import Fit, Rows, fit_outcome, predictor_sets, score
-from .sweep import Candidate, Tallies, best_of, fit_candidate, with_aic
+from .sweep import Candidate, Tallies, choose_best, fit_candidate, with_aic
 from .variables import Variables
 
 
@@ -84,7 +84,7 @@ def study_factors(
     deciding = min(variables.outcomes, key=lambda name: bool(variables.outcomes[name].levels), default="")
     fitted = (fit_candidate(*pair, first[~is_held_out[first]], factors, seed) for pair in tallies.items())
     candidates = [with_aic(own, variables, deciding, rows[deciding]) if deciding else own for own in fitted]
-    chosen = best_of(candidates)
+    chosen = choose_best(candidates)
     sets = predictor_sets(chosen.score_columns, chosen.cluster_columns, variables.measures)
     predictions: dict[str, dict[str, Prediction]] = {outcome: {} for outcome in rows}
     for outcome, own in rows.items():

@@ -15,7 +15,7 @@ from ...core.progress import Progress
 from ...io.atomic import atomic_file
 from ...models.factor_analysis import HistogramFactors
 from ...models.factor_scores import GROUP, factor_classes
-from ...models.model_file import ModelFile, grouped
+from ...models.model_file import ModelFile, prefix_arrays
 from ...models.patterns import KIND, PatternModel
 from ...training.pattern_cases import case_channels
 from .predictions import Rows, fit_outcome
@@ -61,18 +61,21 @@ class Candidate:
 
     def model_file(self, subjects: int) -> ModelFile:
         """With these factors in place of any earlier ones."""
-        file, opening = self.model.file, " Its factors were fitted"
+        file = self.model.file
+        opening = " Its factors were fitted"
         provenance = f"{file.provenance.partition(opening)[0]}{opening} on the histograms of {subjects} subjects."
-        return replace(file, provenance=provenance, arrays=file.arrays | grouped(GROUP, self.factors.parameters_))
+        return replace(file, provenance=provenance, arrays=file.arrays | prefix_arrays(GROUP, self.factors.parameters_))
 
 
 def tally_cases(
     cases: Sequence[FinishedCase], models: Sequence[PatternModel], scratch: Path, progress: Progress
 ) -> list[Tallies]:
     """For each model. What the batch or an interrupted run has found already is not computed again."""
-    digests, found = [model.file.fingerprint for model in models], []
+    digests = [model.file.fingerprint for model in models]
+    found = []
     for case in progress.over(cases):
-        results, channels = case.results([KIND]), cache(partial(case_channels, case))
+        results = case.results([KIND])
+        channels = cache(partial(case_channels, case))
         for model, digest in zip(models, digests, strict=True):
             kept = scratch / f"{fingerprint(results.record['fingerprints'], digest)}.npy"
             if KIND in results.arrays and results.record["models"][KIND]["sha256"] == digest:
@@ -108,7 +111,7 @@ def with_aic(candidate: Candidate, variables: Variables, outcome: str, rows: Row
     return replace(candidate, aic=fit_outcome(variables, outcome, rows, candidate.score_columns).aic)
 
 
-def best_of(candidates: Sequence[Candidate]) -> Candidate:
+def choose_best(candidates: Sequence[Candidate]) -> Candidate:
     """The lowest AIC, and among equals the fewest clusters."""
     if not (having := [candidate for candidate in candidates if candidate.scores.shape[1]]):
         raise LungTextureQuantError(

@@ -11,9 +11,9 @@ from ...core.progress import Progress, ProgressCallback
 from ...io.tables import column_key, column_keys
 from ...models.forward_regression import residuals
 from ...models.phenotypes import Components, PhenotypeModel, moments_of
-from ..clinical import Binary, Clinical, Values, listed, read_clinical
+from ..clinical import Binary, Clinical, Values, format_levels, read_clinical
 from ..folder import ResearchFolder
-from .classifier import Sample, cross_validated, fit_classifier
+from .classifier import Sample, cross_validate, fit_classifier
 from .column_tests import column_tests, group_means
 from .files import save_phenotypes
 from .population import Population, choose_population
@@ -55,7 +55,8 @@ def find_phenotypes(
     Raises:
         LungTextureQuantError: With the cause and the way out.
     """
-    whole, outcome = Progress(progress), column_key(outcome)
+    whole = Progress(progress)
+    outcome = column_key(outcome)
     covariates = column_keys(covariates)
     if outcome in covariates:
         raise LungTextureQuantError(f"{outcome} is the outcome, and cannot be a covariate too. Leave it out there.")
@@ -78,7 +79,7 @@ def find_phenotypes(
     others = [np.delete(moments, fold, axis=0).sum(axis=0) for fold in range(len(moments))]
     fitted = [Components.from_moments(own, components) for own in (moments.sum(axis=0), *others)]
     profiles, *by_fold = _profiles(population, fitted, whole.part(0.2, 0.4, "Scoring the lungs"))
-    predicted = cross_validated(by_fold, sample, folds)
+    predicted = cross_validate(by_fold, sample, folds)
     classifier = fit_classifier(profiles, sample, sample.prevalence()).first(profiles.shape[1])
     model = PhenotypeModel(population.sampling, population.columns, fitted[0], classifier)
     tests = column_tests(summaries, sample.outcome, sample.covariates, sample.subjects)
@@ -95,8 +96,8 @@ def find_phenotypes(
 def _two_classes(table: Clinical, outcome: str, positive: Values, negative: Values) -> tuple[Clinical, Binary]:
     if not positive and not negative and len(levels := table.levels(outcome)[1]) > 2:
         raise LungTextureQuantError(
-            f"The column {outcome} of {table.path} holds {len(levels)} values ({listed(levels)}), and two phenotypes "
-            "are compared at a time. Choose them with --positive and --negative, or add a column of two values."
+            f"The column {outcome} of {table.path} holds {len(levels)} values ({format_levels(levels)}), and two "
+            "phenotypes are compared at a time. Choose them with --positive and --negative, or add a column of two "
         )
     classes = table.binary(outcome, positive, negative)
     return table.without([f"{outcome} is in neither class" if np.isnan(v) else "" for v in classes.values]), classes
@@ -121,7 +122,8 @@ def _check_sample(sample: Sample, classes: Binary, table: Clinical) -> None:
 def _summed(population: Population, folds: np.ndarray, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
     """Each fold's moments, and for each case the columns' means followed by their standard deviations."""
     width = len(population.columns)
-    moments, summaries = np.zeros((folds.max() + 1, width + 1, width + 1)), np.empty((len(folds), 2 * width))
+    moments = np.zeros((folds.max() + 1, width + 1, width + 1))
+    summaries = np.empty((len(folds), 2 * width))
     for index, case in enumerate(progress.over(population.clinical.cases)):
         rows, _ = population.rows(case)
         moments[folds[index]] += moments_of(rows)

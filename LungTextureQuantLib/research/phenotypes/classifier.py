@@ -14,16 +14,15 @@ from ..inference import RESAMPLES
 from .column_tests import group_means
 
 FOLDS = 10
-PROFILE_PRIOR_SD, COVARIATE_PRIOR_SD = 0.5, 3.0
+PROFILE_PRIOR_SD = 0.5
+COVARIATE_PRIOR_SD = 3.0
 """The ridge penalty, in log odds per standard deviation. Covariates are nearly free, so that the scans are not credited
 with what those explain. A penalty tuned in each fold would put the folds on different scales, and lower the pooled AUC.
 """
-SCANS, BOTH, COVARIATES, SAVED = (
-    "Scans",
-    "Scans and covariates",
-    "Covariates alone",
-    "Scans, with covariates held fixed",
-)
+SCANS = "Scans"
+BOTH = "Scans and covariates"
+COVARIATES = "Covariates alone"
+SAVED = "Scans, with covariates held fixed"
 
 
 class Sample(NamedTuple):
@@ -71,7 +70,7 @@ def fit_classifier(profiles: np.ndarray, sample: Sample, prevalence: float) -> L
     return Logistic(scaler.mean_, scaler.scale_, fit.coef_[0] * priors, np.array(fit.intercept_[0] + logit(prevalence)))
 
 
-def cross_validated(profiles: Sequence[np.ndarray], sample: Sample, folds: np.ndarray) -> dict[str, np.ndarray]:
+def cross_validate(profiles: Sequence[np.ndarray], sample: Sample, folds: np.ndarray) -> dict[str, np.ndarray]:
     """Each case's probability from the folds that lack it, by model. The first is the classifier's own.
 
     Args:
@@ -79,7 +78,8 @@ def cross_validated(profiles: Sequence[np.ndarray], sample: Sample, folds: np.nd
     """
     both, alone, saved = np.zeros((3, len(folds)))
     for fold, own in enumerate(profiles):
-        seen, unseen = folds != fold, folds == fold
+        seen = folds != fold
+        unseen = folds == fold
         model = fit_classifier(own[seen], sample.part(seen), sample.prevalence())
         both[unseen] = model.probability(np.column_stack([own, sample.covariates])[unseen])
         if sample.covariates.size:
@@ -97,12 +97,13 @@ def _kinds(rows: np.ndarray) -> np.ndarray:
     return np.unique(rows, axis=0, return_inverse=True)[1].ravel()
 
 
-def resampled_aucs(
+def bootstrap_aucs(
     subjects: np.ndarray, outcome: np.ndarray, probabilities: Mapping[str, np.ndarray], seed: int
 ) -> dict[str, np.ndarray]:
     """Each model's AUC in the same bootstrap samples of subjects."""
     names, own = np.unique(subjects, return_inverse=True)
-    rng, aucs = np.random.default_rng(seed), []
+    rng = np.random.default_rng(seed)
+    aucs = []
     levels = [np.unique(values, return_inverse=True)[1] for values in probabilities.values()]
     for _ in range(RESAMPLES):
         weights = np.bincount(rng.integers(len(names), size=len(names)), minlength=len(names))[own]

@@ -13,25 +13,26 @@ from ...core.volume import Volume
 from ...io.image_writing import write_image
 from ...io.tables import write_table
 from ...models.score_maps import score_maps
-from ...report.exhibits import Exhibit, research_page
+from ...report.figures import ReportFigure, research_page
 from ...report.phenotype_charts import SHOWN, score_pictures
 from ...report.planes import WINDOW_HU, choose_cuts
 from ..folder import ResearchFolder
-from .exhibits import classifier_exhibits, column_exhibits, component_exhibits
+from .figures import draw_classifier_figures, draw_column_figures, draw_component_figures
 from .results import Phenotypes
 
 MAPS_FOLDER = "score_maps"
 
 
 def save_phenotypes(found: Phenotypes, folder: ResearchFolder, progress: Progress) -> None:
-    drawing, clinical = progress.part(0, 0.3, "Drawing the report"), found.population.clinical
-    exhibits = [*classifier_exhibits(found), *column_exhibits(found, drawing), *component_exhibits(found)]
-    exhibits += _examples(found)
+    drawing = progress.part(0, 0.3, "Drawing the report")
+    clinical = found.population.clinical
+    figures = [*draw_classifier_figures(found), *draw_column_figures(found, drawing), *draw_component_figures(found)]
+    figures += _examples(found)
     model = found.model_file()
     headlines = {f"AUC: {name.lower()}": f"{estimate.value:z.2f}" for name, estimate in found.aucs.items()}
     headlines["Column tests that differ"] = str(found.discoveries)
     texts = {"paragraphs": [found.description], "warnings": found.warnings}
-    page = research_page(model.name, exhibits, clinical.left_out, headlines=headlines, **texts)
+    page = research_page(model.name, figures, clinical.left_out, headlines=headlines, **texts)
     summary = {
         "outcome": found.outcome,
         **dict(zip(("negative", "positive"), found.classes, strict=True)),
@@ -42,7 +43,7 @@ def save_phenotypes(found: Phenotypes, folder: ResearchFolder, progress: Progres
         "discoveries": found.discoveries,
         "warnings": found.warnings,
     }
-    with folder.saving(page, exhibits, clinical.left_out, summary) as path:
+    with folder.saving(page, figures, clinical.left_out, summary) as path:
         subjects, outcome, probabilities = found.predictions
         rows = zip(subjects, outcome, next(iter(probabilities.values())), strict=True)
         write_table(path / "predictions.csv", ("subject", "outcome", "probability"), rows)
@@ -63,11 +64,12 @@ def _mapped(found: Phenotypes, case: FinishedCase) -> tuple[Volume, dict[str, Ma
     lungs = results.maps["lungs"].volume
     if "covered" in results.maps:
         lungs = lungs.with_array(lungs.array * results.maps["covered"].volume.array)
-    lungs, (rows, points) = lungs.turned_towards(), found.population.rows(case)
+    lungs = lungs.turned_towards()
+    rows, points = found.population.rows(case)
     return lungs, score_maps(lungs, points, found.model.components.scores(rows), found.model.sampling)
 
 
-def _examples(found: Phenotypes) -> Iterator[Exhibit]:
+def _examples(found: Phenotypes) -> Iterator[ReportFigure]:
     """Of each class the case with the median probability, which flatters the classifier less than the clearest."""
     probabilities = found.model.classifier.probability(found.profiles)
     for value, name in enumerate(found.labels):
@@ -82,4 +84,4 @@ def _examples(found: Phenotypes) -> Iterator[Exhibit]:
             note += " Its scan could not be read again, so the scores are drawn on its mask."
         cuts = choose_cuts(lungs, lungs.array, not found.model.sampling.in_plane)
         pictures = score_pictures(hu, cuts, maps, lungs, found.model.weightiest(SHOWN))
-        yield Exhibit(f"example_{value}", f"Score maps: {name}", note, pictures)
+        yield ReportFigure(f"example_{value}", f"Score maps: {name}", note, pictures)

@@ -90,7 +90,8 @@ def _survey(case: FinishedCase, shared: dict[tuple[str, ...], tuple[str, ...]]) 
     options, scan = results.record["settings"]["options"], results.record["inputs"][INSPIRATION]
     sampling = Sampling(radii_of(options[RADII.name]), options[PITCH.name], not scan["contiguous"])
     columns = tuple(sampled["names"][np.isfinite(sampled["features"]).any(axis=0)].tolist())
-    points, findings = len(usable_rows(sampled, list(columns))[0]), {finding.code for finding in results.findings}
+    points = len(usable_rows(sampled, list(columns))[0])
+    findings = {finding.code for finding in results.findings}
     return _Survey(sampling, shared.setdefault(columns, columns), points, scan["sha256"], findings)
 
 

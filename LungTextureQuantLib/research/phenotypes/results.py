@@ -9,9 +9,9 @@ import numpy as np
 from ...core.outputs import LabelClass
 from ...models.model_file import ModelFile
 from ...models.phenotypes import PhenotypeModel
-from ...report.exhibits import COLOURS
+from ...report.figures import COLOURS
 from ..inference import DISCOVERY_RATE, Estimate, auc_estimate
-from .classifier import BOTH, COVARIATES, SAVED, SCANS, Sample, resampled_aucs
+from .classifier import BOTH, COVARIATES, SAVED, SCANS, Sample, bootstrap_aucs
 from .column_tests import ColumnTests, group_means
 from .population import Population
 
@@ -69,7 +69,7 @@ class Phenotypes:
         subjects, outcome, probabilities = self.predictions
         aucs = {name: auc_estimate(outcome, own) for name, own in probabilities.items()}
         if self.covariates:
-            resampled = resampled_aucs(np.array(subjects), outcome, probabilities, self.seed)
+            resampled = bootstrap_aucs(np.array(subjects), outcome, probabilities, self.seed)
             limits = np.percentile(resampled[BOTH] - resampled[COVARIATES], [2.5, 97.5]).tolist()
             aucs[GAIN] = Estimate(aucs[BOTH].value - aucs[COVARIATES].value, *limits)
         return aucs
@@ -102,10 +102,10 @@ class Phenotypes:
     def contrast(self) -> str:
         negatives, positives = self.sample.class_sizes()
         changing = len(set(self.sample.subjects)) - negatives - positives
-        return (
-            f"{self.outcome}: {self.classes[1]} ({positives} subjects) against {self.classes[0]} ({negatives})"
-            + f", and {changing} more whose outcome changes between visits" * bool(changing)
-        )
+        text = f"{self.outcome}: {self.classes[1]} ({positives} subjects) against {self.classes[0]} ({negatives})"
+        if changing:
+            text += f", and {changing} more whose outcome changes between visits"
+        return text
 
     @property
     def description(self) -> str:

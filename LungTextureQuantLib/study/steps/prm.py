@@ -14,10 +14,10 @@ from ...core.progress import Progress
 from ...core.scan import EXPIRATION, FLOOR_HU, INSPIRATION
 from ...core.volume import Volume
 from ...features import density, prm
-from ...features.kernel_matching import matching_widths, softened, unclipped
+from ...features.kernel_matching import matching_widths, restore_clipped, soften_kernel
 from ...features.tissue_curves import CURVE_NAMES
 from ...features.topology import class_topology
-from ...motion.registration import MaskedScan, registered
+from ...motion.registration import MaskedScan, warp_moving_scan
 from ..measures import by_region, class_shares
 from ..step import Context, Step
 from ..subject import named_for
@@ -81,13 +81,13 @@ def _matched(context: Context, covered: np.ndarray) -> tuple[Outputs, list[np.nd
     for role, scan, width in zip(ROLES, scans, widths, strict=True):
         near = bounding_box(scan.lungs.array, SOFTENING_REACH_MM / scan.hu.geometry.spacing_mm)
         stored = MaskedScan(*(Volume(volume.array[near], volume.geometry.cropped(near)) for volume in scan))
-        hu = unclipped(stored.hu, stored.lungs)
+        hu = restore_clipped(stored.hu, stored.lungs)
         calibration = Calibration(**context.results.facts[named_for(role, "calibration")])
         if not width:
             air_hu = calibration.trachea_mean_hu if hu is stored.hu else calibration.trachea_hu
             references.append((air_hu or calibration.air_hu, calibration.blood_hu))
         else:
-            hu = softened(hu, width)
+            hu = soften_kernel(hu, width)
             message = f"The {role} is the sharper scan. For gas trapping it was softened to match."
             outputs.findings.append(Finding("kernels-matched", message))
         if role == INSPIRATION:
@@ -95,7 +95,7 @@ def _matched(context: Context, covered: np.ndarray) -> tuple[Outputs, list[np.nd
         elif hu is stored.hu:
             box = maps["registered_expiration"].volume
         else:
-            box, seen = registered(stored._replace(hu=hu), maps["displacement"].volume, context.hu.geometry)
+            box, seen = warp_moving_scan(stored._replace(hu=hu), maps["displacement"].volume, context.hu.geometry)
             np.copyto(box.array, maps["registered_expiration"].volume.array, where=~seen)  # far outside its mask
         del hu  # a large scan leaves little memory
         scanned = (box.array != FLOOR_HU) | covered  # what lies beyond the expiration's edge is no trapped air

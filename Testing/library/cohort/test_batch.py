@@ -11,7 +11,7 @@ import pytest
 import LungTextureQuantLib as ltq
 from LungTextureQuantLib.cli.main import main
 from LungTextureQuantLib.cohort.batch import name_running, run_batch, time_left
-from LungTextureQuantLib.cohort.batch_folder import opened
+from LungTextureQuantLib.cohort.batch_folder import open_batch_folder
 from LungTextureQuantLib.models.model_file import ModelFile
 from Testing.support.cohorts import (
     finished_cases,
@@ -208,7 +208,7 @@ def test_a_second_run_is_refused_and_ctrl_c_is_clean(phantom, tmp_path):
         os.killpg(driver.pid, signal.SIGINT)
         assert "Traceback" not in driver.stderr.read()
     assert driver.returncode == 130
-    with opened(out) as folder:
+    with open_batch_folder(out) as folder:
         assert all(folder.entry(name) for name in finished_cases(out))
 
 

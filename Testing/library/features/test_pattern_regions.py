@@ -3,7 +3,13 @@ import pytest
 
 from LungTextureQuantLib.core.geometry import Geometry
 from LungTextureQuantLib.core.volume import Volume
-from LungTextureQuantLib.features.pattern_regions import MIN_LUNG_SHARE, STRIDE, decoded, lung_channels, median_values
+from LungTextureQuantLib.features.pattern_regions import (
+    MIN_LUNG_SHARE,
+    STRIDE,
+    decode_regions,
+    lung_channels,
+    median_values,
+)
 from Testing.support.phantoms import ball, points_of
 
 CENTRE = np.array([5, -40, 100])
@@ -21,7 +27,7 @@ def channels(request):
 
 def test_random_regions_hold_lung_and_nothing_of_the_chest_wall(channels):
     corners = channels.random_corners(200, np.random.default_rng(0))
-    hu = decoded(channels.regions(corners))[:, 0]
+    hu = decode_regions(channels.regions(corners))[:, 0]
     shares = np.isfinite(hu).mean(axis=(1, 2, 3))
     assert MIN_LUNG_SHARE <= shares.min() < 0.4 < 0.99 < shares.max()
     np.testing.assert_allclose(hu[np.isfinite(hu)], -895, atol=1.5)
@@ -35,10 +41,10 @@ def test_windows_and_examples_lie_where_they_say(channels):
     np.testing.assert_allclose(shares.geometry.spacing_mm, 10)
     assert np.ptp(centres[:, 0]) >= 10
     np.testing.assert_allclose(median_values(regions)[:, 1], 0.7 + 0.008 * (centres - CENTRE)[:, 0], atol=0.005)
-    np.testing.assert_array_equal(channels.example(centres[-1]), decoded(regions)[-1])
+    np.testing.assert_array_equal(channels.example(centres[-1]), decode_regions(regions)[-1])
 
 
 def test_medians_count_only_lung():
     regions = np.zeros((1, 1, 32, 32, 32), np.uint8)
     regions[..., :6], regions[..., 6:9] = 90, 250
-    assert median_values(regions)[0, 0] == decoded(regions)[0, 0, 0, 0, 0]
+    assert median_values(regions)[0, 0] == decode_regions(regions)[0, 0, 0, 0, 0]

@@ -43,9 +43,9 @@ def test_numpy_gives_the_clusters_of_torch(channels, tmp_path):
 
 
 def test_the_decoder_gets_the_largest_activations_alone():
-    from LungTextureQuantLib.models.feature_constructor import suppressed
+    from LungTextureQuantLib.models.feature_constructor import keep_largest
 
-    kept = suppressed(torch.tensor([[0.05, 0.4, 0.15, 0.2, 0.2]]))
+    kept = keep_largest(torch.tensor([[0.05, 0.4, 0.15, 0.2, 0.2]]))
     torch.testing.assert_close(kept, torch.tensor([[0, 0.5, 0, 0.25, 0.25]]))
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from LungTextureQuantLib.models.hierarchy import growing_posteriors, level_features
+from LungTextureQuantLib.models.hierarchy import classify_hierarchically, level_features
 from LungTextureQuantLib.models.kernel_classifier import FunctionalKernelClassifier
 
 
@@ -16,9 +16,9 @@ def test_a_window_grows_only_where_the_class_is_unclear():
     fitted = [FunctionalKernelClassifier().fit(level_features(smallest, own), labels) for own in (None, larger)]
     (smallest, larger), labels = windows(1)
     classifiers = [classifier.parameters_ for classifier in fitted]
-    posteriors, levels = growing_posteriors(classifiers, smallest, lambda _, some: larger[some])
+    posteriors, levels = classify_hierarchically(classifiers, smallest, lambda _, some: larger[some])
     assert not levels[labels == 0].any()
     assert levels[labels > 0].mean() > 0.95
     assert np.mean(posteriors.argmax(axis=1) == labels) > 0.97
     clear = smallest[labels == 0]
-    assert not growing_posteriors(classifiers, clear, lambda _, some: larger[some])[1].any()
+    assert not classify_hierarchically(classifiers, clear, lambda _, some: larger[some])[1].any()

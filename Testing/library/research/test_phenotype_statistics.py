@@ -8,8 +8,8 @@ from LungTextureQuantLib.research.phenotypes.classifier import (
     FOLDS,
     SCANS,
     Sample,
-    cross_validated,
-    resampled_aucs,
+    bootstrap_aucs,
+    cross_validate,
 )
 from LungTextureQuantLib.research.phenotypes.column_tests import column_tests
 
@@ -60,7 +60,7 @@ def test_a_fold_does_not_learn_its_own_base_rate():
     sample = Sample(np.arange(27), (np.arange(27) < 13).astype(int), np.empty((27, 0)))
     folds = sample.folds(0)
     assert len({sample.outcome[folds == fold].mean() for fold in range(FOLDS)}) > 1
-    predicted = cross_validated([np.zeros((27, 2))] * FOLDS, sample, folds)
+    predicted = cross_validate([np.zeros((27, 2))] * FOLDS, sample, folds)
     assert predicted[SCANS] == pytest.approx(13 / 27)
 
 
@@ -68,7 +68,7 @@ def test_the_bootstrap_has_the_auc_s_centre_and_spread_with_ties():
     rng = np.random.default_rng(0)
     outcome = np.arange(200) % 2
     scores = np.rint(rng.normal(outcome))
-    aucs = resampled_aucs(np.arange(200), outcome, {"model": scores}, 0)["model"]
+    aucs = bootstrap_aucs(np.arange(200), outcome, {"model": scores}, 0)["model"]
     slow = [roc_auc_score(outcome[rows], scores[rows]) for rows in rng.integers(200, size=(150, 200))]
     assert aucs.mean() == pytest.approx(roc_auc_score(outcome, scores), abs=0.003)
     assert aucs.std() == pytest.approx(np.std(slow), rel=0.15)

@@ -141,8 +141,8 @@ def test_what_cannot_be_answered_is_refused(tmp_path):
 
 
 def test_two_of_several_phenotypes_are_compared_on_components_from_the_other_folds(tmp_path, monkeypatch):
-    given, original = [], phenotypes.cross_validated
-    monkeypatch.setattr(phenotypes, "cross_validated", lambda *inputs: given.extend(inputs[0]) or original(*inputs))
+    given, original = [], phenotypes.cross_validate
+    monkeypatch.setattr(phenotypes, "cross_validate", lambda *inputs: given.extend(inputs[0]) or original(*inputs))
     found = find_phenotypes(*cohort(tmp_path, 18), "stage", positive="2", negative="0", components=2)
     assert found.classes == ("0", "2") and len(found.population.clinical.left_out) == 6
     rows = [found.population.rows(case)[0] for case in found.population.clinical.cases]

@@ -10,30 +10,35 @@ from ...core.volume import Volume
 from ...features.pattern_regions import LungChannels
 from ...models.factor_scores import SALIENT_LOADING, factor_classes, factor_of_clusters
 from ...models.patterns import LungPatterns
-from ...report.exhibits import Exhibit
 from ...report.factor_charts import region_gallery
+from ...report.figures import ReportFigure
 from ...report.page import JACOBIAN_LIMITS
 from ...report.planes import choose_cuts, label_figure, value_figure
-from ...report.rendering import embedded
+from ...report.rendering import embed_figure
 from ...training.pattern_cases import case_channels
 from .study import FactorStudy
 
 REPRESENTATIVE_PERCENTILE = 99
-EXAMPLES, EXAMPLES_TRIED = 6, 30
+EXAMPLES = 6
+EXAMPLES_TRIED = 30
 
 
-def portraits(study: FactorStudy) -> Iterator[Exhibit]:
-    """An exhibit for each factor."""
-    chosen, first = study.chosen, study.variables.one_visit_each()
-    owners, loadings = factor_of_clusters(chosen.factors.parameters_), chosen.factors.parameters_["loadings"]
+def draw_example_maps(study: FactorStudy) -> Iterator[ReportFigure]:
+    """A figure for each factor."""
+    chosen = study.chosen
+    first = study.variables.one_visit_each()
+    owners = factor_of_clusters(chosen.factors.parameters_)
+    loadings = chosen.factors.parameters_["loadings"]
     for item, scores in zip(factor_classes(chosen.scores.shape[1]), chosen.scores.T, strict=True):
         index = first[np.abs(scores[first] - np.percentile(scores[first], REPRESENTATIVE_PERCENTILE)).argmin()]
-        case, shares = study.clinical.cases[index], chosen.tallies.histograms[index]
+        case = study.clinical.cases[index]
+        shares = chosen.tallies.histograms[index]
         own = [n for n in np.argsort(-loadings[:, item.value - 1]) if owners[n] == item.value]
         channels = case_channels(case, chosen.model.with_jacobian)
         found = chosen.model.apply(channels)
-        results = case.results(["lungs", *["jacobian"] * chosen.model.with_jacobian])
-        lungs, labels = results.maps["lungs"].volume.turned_towards(), found.labels
+        results = case.results(["lungs", "jacobian"] if chosen.model.with_jacobian else ["lungs"])
+        lungs = results.maps["lungs"].volume.turned_towards()
+        labels = found.labels
         mask = labels.with_array(np.r_[False, owners == item.value][labels.array].view(np.uint8))
         pictures = _maps(case.inspiration().hu, lungs, mask, item, results.maps.get("jacobian"), channels.lung)
         if examples := _examples(channels, found, own):
@@ -45,7 +50,7 @@ def portraits(study: FactorStudy) -> Iterator[Exhibit]:
             else f"No cluster has its highest loading here and over {SALIENT_LOADING}, so this factor has no map."
         )
         rows = [(chosen.model.file.classes[n].name, case.title, loadings[n, item.value - 1], shares[n]) for n in own]
-        yield Exhibit(item.key, item.name, note, pictures, ("cluster", "case", "loading", "percent_of_lung"), rows)
+        yield ReportFigure(item.key, item.name, note, pictures, ("cluster", "case", "loading", "percent_of_lung"), rows)
 
 
 def _maps(hu: Volume, lungs: Volume, mask: Volume, item: LabelClass, jacobian: Map | None, lung: Volume) -> list[str]:
@@ -53,12 +58,13 @@ def _maps(hu: Volume, lungs: Volume, mask: Volume, item: LabelClass, jacobian: M
     figures = [label_figure(hu, cuts, Map(mask, item.name, (item._replace(value=1),)))]
     if jacobian:
         figures.append(value_figure(hu, cuts, jacobian, lung.with_array(lung.array.view(np.uint8)), JACOBIAN_LIMITS))
-    return list(map(embedded, figures))
+    return list(map(embed_figure, figures))
 
 
 def _examples(channels: LungChannels, found: LungPatterns, clusters: list[int]) -> list[tuple[str, np.ndarray]]:
     """From each cluster in turn: among its most typical windows, those with most lung to show."""
-    strongest, by_cluster = np.argsort(-found.strengths, kind="stable"), []
+    strongest = np.argsort(-found.strengths, kind="stable")
+    by_cluster = []
     for number in (index + 1 for index in clusters[:EXAMPLES]):
         windows = strongest[found.clusters[strongest] == number][:EXAMPLES_TRIED]
         cubes = (channels.example(centre)[0] for centre in found.centres_mm[windows])

@@ -10,17 +10,17 @@ from matplotlib.figure import Figure
 
 from ..core.palette import BLACK, BLUE, GREEN, ORANGE, PINK, RED, SKY_BLUE
 from ..core.version import VERSION
-from .rendering import embedded, rendered
+from .rendering import embed_figure, render_template
 
 COLOURS = (BLUE, RED, GREEN, PINK, ORANGE, SKY_BLUE, BLACK)
 
 
-class Exhibit(NamedTuple):
-    """A section of a report.
+class ReportFigure(NamedTuple):
+    """A section of a report: pictures with their note and table.
 
     Attributes:
         name: Its table is saved as ``NAME.csv``, if it has columns.
-        pictures: From ``embedded``.
+        pictures: From ``embed_figure``.
         rows_shown: How many of the rows the page shows.
     """
 
@@ -35,7 +35,7 @@ class Exhibit(NamedTuple):
 
 def research_page(
     title: str,
-    exhibits: Sequence[Exhibit],
+    figures: Sequence[ReportFigure],
     left_out: Iterable[tuple[str, str]],
     *,
     headlines: Mapping[str, str] | None = None,
@@ -44,19 +44,24 @@ def research_page(
 ) -> str:
     """``headlines`` has each figure by its caption."""
     texts = {"heading": title, "headlines": headlines or {}, "paragraphs": paragraphs, "warnings": warnings}
-    return rendered(
-        "research.html", **texts, exhibits=exhibits, left_out=by_reason(left_out), cell=_cell, program_version=VERSION
+    return render_template(
+        "research.html",
+        **texts,
+        figures=figures,
+        left_out=group_by_reason(left_out),
+        cell=_cell,
+        program_version=VERSION,
     )
 
 
-def by_reason(left_out: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+def group_by_reason(left_out: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
     titles: dict[str, list[str]] = {}
     for title, reason in left_out:
         titles.setdefault(reason, []).append(title)
     return titles
 
 
-def plain(text: str) -> str:
+def escape_label(text: str) -> str:
     """A user's text for a figure, where dollar signs would start a formula and an underscore hides a legend's entry."""
     return text.replace("$", r"\$").lstrip("_")
 
@@ -71,18 +76,21 @@ def chart_grid(count: int, most_across: int, row_inches: float, width_inches: fl
     return figure, charts
 
 
-def roc_exhibit(
+def draw_roc_figure(
     name: str, title: str, note: str, truth: np.ndarray, scores: Mapping[str, np.ndarray], weights: Any = None
-) -> Exhibit:
+) -> ReportFigure:
     """A curve for each model's scores."""
     from sklearn.metrics import roc_auc_score, roc_curve  # slow to import, and a single case's report needs none
 
     figure = Figure(figsize=(9.5, 4), layout="constrained")
-    (chart, beside), rows = figure.subplots(1, 2, width_ratios=(4, 5)), list[Sequence[object]]()
+    chart, beside = figure.subplots(1, 2, width_ratios=(4, 5))
+    rows = list[Sequence[object]]()
     chart.set_prop_cycle(color=COLOURS)
     for model, own in scores.items():
         false, true, thresholds = roc_curve(truth, own, sample_weight=weights)
-        chart.plot(false, true, label=f"{plain(model)}: AUC {roc_auc_score(truth, own, sample_weight=weights):.2f}")
+        chart.plot(
+            false, true, label=f"{escape_label(model)}: AUC {roc_auc_score(truth, own, sample_weight=weights):.2f}"
+        )
         rows += [(model, *point) for point in zip(thresholds, false, true, strict=True)]
     chart.plot([0, 1], [0, 1], color="grey", linestyle=":")
     chart.set(xlabel="1 − specificity", ylabel="Sensitivity", aspect="equal")
@@ -90,7 +98,7 @@ def roc_exhibit(
     beside.legend(*chart.get_legend_handles_labels(), frameon=False, loc="center left")
     beside.set_axis_off()
     columns = ("model", "threshold", "false_positive_rate", "sensitivity")
-    return Exhibit(name, title, note, [embedded(figure)], columns, rows, rows_shown=0)
+    return ReportFigure(name, title, note, [embed_figure(figure)], columns, rows, rows_shown=0)
 
 
 def _cell(value: Any) -> str:
