@@ -98,6 +98,7 @@ def _two_classes(table: Clinical, outcome: str, positive: Values, negative: Valu
         raise LungTextureQuantError(
             f"The column {outcome} of {table.path} holds {len(levels)} values ({format_levels(levels)}), and two "
             "phenotypes are compared at a time. Choose them with --positive and --negative, or add a column of two "
+            "values."
         )
     classes = table.binary(outcome, positive, negative)
     return table.without([f"{outcome} is in neither class" if np.isnan(v) else "" for v in classes.values]), classes
