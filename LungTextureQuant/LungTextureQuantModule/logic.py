@@ -8,9 +8,10 @@ from typing import Any
 
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
-from LungTextureQuantLib import Results
+from LungTextureQuantLib import LungTextureQuantError, Results
 from LungTextureQuantLib.core.scan import EXPIRATION
 
+from .console_wording import ConsoleWording
 from .display import charts, views
 from .display.maps import mapChoices, mapNode
 from .display.surfaces import buildSurfaces
@@ -125,9 +126,9 @@ class LungTextureQuantLogic(ScriptedLoadableModuleLogic):
             requirePackages(FOR_DICOM)
         return self._wait(partial(exportResults, case=Case.of(scan), out=out, formats=formats), scan)
 
-    def train(self, kind: str, regions: Mapping[Any, Any], name: str) -> Any:
+    def train(self, kind: str, regions: Mapping[Any, Any], name: str, accept: Sequence[str] = ()) -> Any:
         """Train a ``tissue`` or ``subtypes`` model on a segmentation for each scan. Returns the model's node."""
-        return self._wait(partial(trainModel, kind=kind, regions=regions, name=name), *regions)
+        return self._wait(partial(trainModel, kind=kind, regions=regions, name=name, accept=accept), *regions)
 
     def loadModel(self, path: FilePath) -> Any:
         """Bring a model into the scene and into use, in place of any other of its kind. Returns its node."""
@@ -145,7 +146,9 @@ class LungTextureQuantLogic(ScriptedLoadableModuleLogic):
     def batch(self, table: FilePath, out: FilePath, **keywords: Any) -> dict[str, Any]:
         """Returns ``analysed``, ``reused`` and ``failures``. The keywords are those of the library's ``run_batch``."""
         keywords.setdefault("models", modelsInUse(self.settings))
-        return self._wait(partial(runBatch, table=table, out=out, **keywords))
+        outcome = self._wait(partial(runBatch, table=table, out=out, **keywords))
+        del outcome["errors"]  # the failures once more, for the panel to word
+        return outcome
 
     def openCase(self, table: FilePath, out: FilePath, name: str) -> Any:
         """Load one case of a batch with its results, and return its inspiration."""
@@ -156,4 +159,8 @@ class LungTextureQuantLogic(ScriptedLoadableModuleLogic):
     def _wait(self, work: Work, *needs: Any) -> Any:
         requireReadableScene()
         requirePackages()
-        return Job(work, needs).wait()
+        try:
+            return Job(work, needs).wait()
+        except LungTextureQuantError as error:
+            error.wording = ConsoleWording()
+            raise

@@ -7,7 +7,8 @@ import numpy as np
 from ..core.errors import LungTextureQuantError
 from ..core.filters import block_mean, gaussian
 from ..core.geometry import Box
-from ..core.scan import Scan, option_for
+from ..core.remedies import Action, Keyword, Remedy
+from ..core.scan import Scan
 from .body import body_outline, unscanned
 from .chest_size import child_scale
 from .components import centre_of
@@ -54,8 +55,9 @@ class CoarseScan:
 
 def no_lungs(scan: Scan) -> LungTextureQuantError:
     return LungTextureQuantError(
-        f"No lungs were found in the {scan.role} scan. Check that it is a chest CT with the right voxel spacing, or "
-        f"give a mask with {option_for(scan.role, 'mask')}."
+        f"No lungs were found in the {scan.role} scan. Check that it is a chest CT with the right voxel spacing, or ",
+        Remedy(Action.GIVE_MASK, "give a mask with ", Keyword("mask", role=scan.role)),
+        ".",
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.errors import LungTextureQuantError
+from ..core.remedies import Action, Keyword, Remedy
 from ..core.scan import Scan
 from ..io.masks import MaskLayer
 from .body import AIR_BELOW_HU
@@ -74,9 +75,11 @@ def label_meanings(
     if convention or stated:
         if not stated or not _fits_anatomy(stated, segments, midline):
             raise LungTextureQuantError(
-                f"The labels of {name} do not fit {'--mask-labels ' + convention if convention else 'their names'}: "
-                f"{_summary(segments, midline)}. Check that neither image is mirrored, and give the right "
-                "--mask-labels; 'binary' takes the sides from the scan."
+                f"The labels of {name} do not fit ",
+                Keyword("mask_labels", convention) if convention else "their names",
+                f": {_summary(segments, midline)}. Check that neither image is mirrored, and ",
+                Remedy(Action.CORRECT_MASK_LABELS, "give the right ", Keyword("mask_labels")),
+                "; 'binary' takes the sides from the scan.",
             )
         return stated
     readings = [_by_convention(segments, known) for known in CONVENTIONS if known != "cip" or _may_be_cip(segments)]
@@ -89,8 +92,14 @@ def label_meanings(
     if fitting and all(reading == fitting[0] for reading in fitting):
         return fitting[0]
     raise LungTextureQuantError(
-        f"It is unclear what the labels of {name} mean: {_summary(segments, midline)}. Give --mask-labels with one "
-        f"of binary, {', '.join(CONVENTIONS)}, or a list such as 1=right,2=left."
+        f"It is unclear what the labels of {name} mean: {_summary(segments, midline)}. ",
+        Remedy(
+            Action.GIVE_MASK_LABELS,
+            "Give ",
+            Keyword("mask_labels"),
+            f" with one of binary, {', '.join(CONVENTIONS)}, or a list such as 1=right,2=left",
+        ),
+        ".",
     )
 
 
@@ -101,8 +110,9 @@ def parse_convention(convention: str) -> dict[int, str]:
     pairs = [re.fullmatch(r"\s*([0-9]{1,5})\s*=\s*(\w+)\s*", item) for item in convention.split(",")]
     if not all(pair and pair[2] in PARTS for pair in pairs):
         raise LungTextureQuantError(
-            f"--mask-labels {convention} is not understood. Give binary, {', '.join(CONVENTIONS)}, or a list such "
-            f"as 1=right,2=left with parts from: {', '.join(PARTS)}."
+            Keyword("mask_labels", convention),
+            f" is not understood. Give binary, {', '.join(CONVENTIONS)}, or a list such "
+            f"as 1=right,2=left with parts from: {', '.join(PARTS)}.",
         )
     return {int(pair[1]): pair[2] for pair in pairs if pair}
 

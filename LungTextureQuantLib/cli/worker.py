@@ -2,7 +2,7 @@
 
 The job file is JSON, with the ``name`` of one of ``worker_tasks`` and its ``arguments``. The task writes beside that
 file. The worker prints one JSON line for each event: ``{"pid": ...}``, then ``{"progress": 0.4, "message": ...}``,
-and at last ``{"result": ...}`` or ``{"error": ...}``.
+and at last ``{"result": ...}`` or ``{"error": ...}``, which holds a ``LungTextureQuantError`` as JSON.
 
 Deleting the job file cancels the work at its next report of progress, and ends it soon after in any case. Killing that
 pid ends it at once. Killing the process that Slicer started is not enough, as that is a launcher.
@@ -39,7 +39,7 @@ def run_job(path: Path) -> int:
     except Cancelled:
         return INTERRUPTED
     except LungTextureQuantError as error:
-        _tell(error=str(error))
+        _tell(error=error.to_json())
         return BAD_INPUT
     return DONE
 

@@ -85,7 +85,9 @@ def curves(
     }
 
 
-def train(folder: Path, progress: ProgressCallback, kind: str, examples: list[Json], name: str) -> Json:
+def train(
+    folder: Path, progress: ProgressCallback, kind: str, examples: list[Json], name: str, accept: list[str]
+) -> Json:
     """Each example has a ``scan``, its ``regions`` and ``hu_offset``, and a ``mask`` or none, with ``mask_labels``."""
     from ..training.from_regions import train_model
 
@@ -97,9 +99,9 @@ def train(folder: Path, progress: ProgressCallback, kind: str, examples: list[Js
     for index, example in enumerate(examples):
         if example["mask"] and example["mask_labels"]:
             given = {"mask": example["mask"], "mask_labels": example["mask_labels"]}
-            masks[index] = analysis.analyze(scans[index], steps="lungs", **given).maps["lungs"].volume
+            masks[index] = analysis.analyze(scans[index], steps="lungs", accept=accept, **given).maps["lungs"].volume
     regions = [example["regions"] for example in examples]
-    trained = train_model(kind, scans, regions, masks=masks, name=name, progress=progress)
+    trained = train_model(kind, scans, regions, masks=masks, accept=accept, name=name, progress=progress)
     trained.model.save(folder / "model.npz")
     return {"model": str(folder / "model.npz"), "page": trained.page}
 
@@ -119,7 +121,8 @@ def batch(folder: Path, progress: ProgressCallback, **keywords: Any) -> Json:
 
     with collect_notices() as notices:
         outcome = run_batch(**keywords, progress=progress)
-    return outcome._asdict() | {"notices": notices}
+    errors = {name: cause.error.to_json() for name, cause in outcome.failures.items()}
+    return outcome._asdict() | {"errors": errors, "notices": notices}
 
 
 def open_case(folder: Path, progress: ProgressCallback, table: str, out: str, name: str) -> Json:

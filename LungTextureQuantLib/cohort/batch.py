@@ -14,6 +14,7 @@ from typing import NamedTuple
 from ..core.errors import LungTextureQuantError
 from ..core.fingerprint import fingerprint
 from ..core.progress import COMPILING, Progress, ProgressCallback
+from ..core.remedies import Keyword
 from ..core.version import VERSION
 from ..study.analysis import load_models
 from ..study.runner import checked_options, wanted_steps
@@ -25,6 +26,7 @@ from .cohort_files import write_cohort_files
 from .cohort_table import OUTPUTS, PATHS, Case, CohortTable, read_cohort_table
 from .finished_batch import keep_pattern_model, write_sources
 from .local_pool import LocalPool
+from .wording import Cause, name_columns, word_for_file
 
 POLL_SECONDS = 0.25
 TIME_LIMIT_MIN = 60.0
@@ -39,7 +41,7 @@ class BatchOutcome(NamedTuple):
 
     analysed: int
     reused: int
-    failures: dict[str, str]
+    failures: dict[str, Cause]
 
 
 def run_batch(
@@ -73,9 +75,13 @@ def run_batch(
     """
     cases = (table if isinstance(table, CohortTable) else read_cohort_table(table)).cases
     if workers is not None and (workers < 1 or scheduler is not None):
-        raise LungTextureQuantError("Give either --workers, of at least 1, or --scheduler.")
+        raise LungTextureQuantError(
+            "Give either ", Keyword("workers"), ", of at least 1, or ", Keyword("scheduler"), "."
+        )
     if not time_limit > 0:
-        raise LungTextureQuantError(f"--time-limit cannot take {time_limit:g}. Give the minutes that a case may take.")
+        raise LungTextureQuantError(
+            Keyword("time_limit"), f" cannot take {time_limit:g}. Give the minutes that a case may take."
+        )
     chosen = {case.name for case in cases} if only is None else set(only)
     if unknown := sorted(chosen - {case.name for case in cases}):
         raise LungTextureQuantError(f"The table has no case {unknown[0]}. Name a case as its folder is named.")
@@ -95,12 +101,12 @@ def run_batch(
             run.look_at(case, is_chosen=case.name in chosen)
         run.work(pool, whole.part(0.01, 0.99))
         finished = [case for case in cases if case.name in run.finished]
-        failures = [(case, run.word_failure(case)) for case in cases if case.name in run.failures]
+        failures = [(case, word_for_file(run.failures[case.name])) for case in cases if case.name in run.failures]
         write_sources(folder.path, cases, run.finished)
         keep_pattern_model(folder.path, settings.pattern_model)
         write_cohort_files(folder, finished, failures, len(cases), whole.part(0.99, 1, "Writing the cohort's tables"))
     whole.part(1, 1, "Done")(1)
-    causes = {name: str(error) for name, error in run.failures.items()}
+    causes = {name: Cause.of(error) for name, error in run.failures.items()}
     return BatchOutcome(run.analysed, len(chosen & run.finished) - run.analysed, causes)
 
 
@@ -129,7 +135,9 @@ def _check_apart(cases: list[Case], out: Path) -> None:
         for path in (Path(case.inputs[column]) for column in PATHS if column in case.inputs):
             if path.is_relative_to(out) or out.is_relative_to(path):
                 raise LungTextureQuantError(
-                    f"Row {case.row} reads {path}, which overlaps --out {out}. Keep inputs and results apart."
+                    f"Row {case.row} reads {path}, which overlaps ",
+                    Keyword("out", str(out)),
+                    ". Keep inputs and results apart.",
                 )
 
 
@@ -148,7 +156,10 @@ class _Settings:
     def check_models(self, has_expiration: bool) -> None:
         """A model that some cases cannot take is skipped for them. One that none can take is a mistake."""
         named = {kind: model for kind, model in self._models.items() if self.steps is None or kind in self.steps}
-        wanted_steps(None, has_expiration, named)
+        try:
+            wanted_steps(None, has_expiration, named)
+        except LungTextureQuantError as error:
+            raise name_columns(error) from error
 
     def digest(self, case: Case) -> str:
         """Of everything but its files that a case's results depend on. Raises if the steps do not suit the case."""
@@ -201,7 +212,7 @@ class _Run:
                 self._queue.append(case)
         except LungTextureQuantError as error:
             if is_chosen:
-                self._fail(case, error.message, error.private)
+                self._fail(case, error)
 
     def work(self, pool: LocalPool | ClusterPool, progress: Progress) -> None:
         total = len(self._queue)
@@ -234,13 +245,6 @@ class _Run:
             for name, outcome in pool.finished(POLL_SECONDS):
                 self._take(*self._started.pop(name), outcome)
 
-    def word_failure(self, case: Case) -> str:
-        """For a file, and so without the private detail."""
-        error = self.failures[case.name]
-        if error.private:
-            return f"{error.message} (The details may identify a patient. A run with --only {case.name} shows them.)"
-        return error.message
-
     def _job(self, case: Case) -> Job:
         self._tries[case.name] += 1
         entry = self._folder.entry(case.name)
@@ -250,6 +254,7 @@ class _Run:
             "steps": self._settings.steps,
             "models": self._models,
             "folder": str(self._folder.scratch / f"{case.row}-{self._tries[case.name]}"),
+            "out": str(self._folder.path),
             "time_limit_min": self._time_limit_min,
             "known_content": entry.content if entry and entry.settings == self._settings.digest(case) else None,
         }
@@ -260,27 +265,30 @@ class _Run:
 
     def _take(self, case: Case, fresh: Path, outcome: Outcome) -> None:
         if "stop" in outcome:
-            cause = outcome["stop"].replace(str(fresh), str(self._folder.path))
-            raise LungTextureQuantError(f"{cause} The same command then goes on from the finished cases.")
+            cause = LungTextureQuantError.from_json(outcome["stop"])
+            raise LungTextureQuantError(*cause.parts, " The same command then goes on from the finished cases.")
         if "lost" in outcome and self._tries[case.name] < MAX_LOSSES:
             self._queue.append(case)
         elif "lost" in outcome:
-            self._fail(case, f"{MAX_LOSSES} Dask workers died or left during it. Check their logs, memory and time.")
+            lost = f"{MAX_LOSSES} Dask workers died or left during it. Check their logs, memory and time."
+            self._fail(case, LungTextureQuantError(lost))
         elif "failure" in outcome:
-            self._fail(case, outcome["failure"], outcome.get("private", ""))
+            self._fail(case, LungTextureQuantError.from_json(outcome["failure"]))
         elif "summary" in outcome:
             try:
                 self._folder.publish(case.name, fresh, self._settings.digest(case), outcome)
                 self.finished.add(case.name)
                 self.analysed += 1
             except LungTextureQuantError as error:
-                self._fail(case, error.message, error.private)
+                self._fail(case, error)
         else:
             self._folder.keep(case.name, outcome["state"])
             self.finished.add(case.name)
         shutil.rmtree(fresh, ignore_errors=True)
 
-    def _fail(self, case: Case, cause: str, private: str = "") -> None:
-        self.failures[case.name] = LungTextureQuantError(cause, private=private)
+    def _fail(self, case: Case, error: LungTextureQuantError) -> None:
+        self.failures[case.name] = LungTextureQuantError(
+            *error.parts, private=error.private
+        )  # without its frames and their arrays
         with suppress(LungTextureQuantError):  # a folder with the user's own files stays where it is
             self._folder.set_aside(case.name)

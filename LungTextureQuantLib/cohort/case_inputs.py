@@ -9,7 +9,7 @@ import SimpleITK as sitk
 
 from ..core.errors import LungTextureQuantError
 from ..core.fingerprint import fingerprint
-from ..core.scan import EXPIRATION, INSPIRATION, option_for
+from ..core.scan import EXPIRATION, INSPIRATION
 from ..io.dicom import find_series
 from ..io.dicom_tree import files_under
 from ..io.images import read_image
@@ -62,7 +62,7 @@ def _content(column: str, path: Path, inputs: Mapping[str, Any]) -> object:
     if path.exists() and not (path.is_file() or path.is_dir()):  # opening a pipe would wait for ever
         raise LungTextureQuantError(f"{path} is a pipe or a device, and no file or folder. Save it as a file.")
     if column in (INSPIRATION, EXPIRATION) and path.is_dir():  # it may hold other cases' series too
-        frames = find_series(path, inputs.get(named_for(column, "series")), option_for(column, "series"))
+        frames = find_series(path, inputs.get(named_for(column, "series")), column)
         return sorted(map(digest_file, {frame.path for frame in frames}))
     if _has_two_parts(path):
         image = read_image(path)

@@ -16,14 +16,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ..core.errors import LungTextureQuantError
+from ..core.remedies import Action, Keyword, Part, Remedy
 from .machine import THREAD_VARIABLES
 
 Job = dict[str, Any]
-"""``inputs``, ``steps`` and ``models`` for ``analyze``; the ``folder`` to save in; the driver's ``version``; the
-``time_limit_min``; and the ``known_content`` of the files, with which there is nothing to do."""
+"""``inputs``, ``steps`` and ``models`` for ``analyze``; the ``folder`` to save in; the batch's ``out``; the driver's
+``version``; the ``time_limit_min``; and the ``known_content`` of the files, with which there is nothing to do."""
 Outcome = dict[str, Any]
-"""A ``failure`` of the case, perhaps with a ``private`` detail that is for the screen alone; or a reason to ``stop``
-the batch; or the files' ``state`` and ``content``, with a ``summary`` and a ``thumbnail`` if they were analysed."""
+"""A ``failure`` of the case, or a reason to ``stop`` the batch, each an error as JSON;
+or the files' ``state`` and ``content``, with a ``summary`` and a ``thumbnail`` if they were analysed."""
 
 
 class CaseProcess:
@@ -66,10 +68,13 @@ class CaseProcess:
             timer.cancel()
             timer.join()
         if is_late.is_set() and "failure" in outcome:
-            return {
-                "failure": f"It was stopped at its time limit of {job['time_limit_min']:g} min, at the stage "
-                f"'{self.activity}'. Check that its files can be read, or give a longer --time-limit."
-            }
+            error = LungTextureQuantError(
+                f"It was stopped at its time limit of {job['time_limit_min']:g} min, at the stage "
+                f"'{self.activity}'. Check that its files can be read, or ",
+                Remedy(Action.MORE_TIME, "give a longer ", Keyword("time_limit")),
+                ".",
+            )
+            return {"failure": error.to_json()}
         return outcome
 
     def _exchange(self, job: Job) -> Outcome:
@@ -86,7 +91,7 @@ class CaseProcess:
         status = self._process.wait()
         self._log.seek(log_start)
         last_words = self._log.read().decode(errors="replace").strip().splitlines()[-1:]
-        return {"failure": _cause_of_death(status, self.activity), "private": "".join(last_words)}
+        return {"failure": _cause_of_death(status, self.activity, "".join(last_words)).to_json()}
 
     def kill(self) -> None:
         """``run`` then returns, in whichever thread it waits."""
@@ -107,10 +112,15 @@ def run_in_own_process(job: Job, threads: int) -> Outcome:
         process.close()
 
 
-def _cause_of_death(status: int, activity: str) -> str:
+def _cause_of_death(status: int, activity: str, last_words: str) -> LungTextureQuantError:
     how = f"ended with status {status}" if status >= 0 else f"was killed by signal {-status}"
-    why = "The system does that when the memory runs out: give fewer --workers." if status == -9 else "Check its files."
-    return f"Its worker {how} at the stage '{activity}'. {why}"
+    why: list[Part] = ["Check its files"]
+    if status == -9:
+        why = [
+            "The system does that when the memory runs out: ",
+            Remedy(Action.FEWER_WORKERS, "give fewer ", Keyword("workers")),
+        ]
+    return LungTextureQuantError(f"Its worker {how} at the stage '{activity}'. ", *why, ".", private=last_words)
 
 
 def _serve() -> None:

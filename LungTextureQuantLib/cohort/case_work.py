@@ -6,8 +6,9 @@ from typing import Any
 
 from ..core.errors import Cancelled, LungTextureQuantError
 from ..core.progress import ProgressCallback
+from ..core.remedies import Action, Keyword, Part, Remedy
 from ..core.version import VERSION
-from ..io.atomic import CannotSave
+from ..io.atomic import CannotSave, cannot_save
 from ..report.thumbnail import thumbnail
 from ..study.analysis import analyze
 from .case_inputs import content_digest, file_state
@@ -20,22 +21,34 @@ def work_on(job: Job, progress: ProgressCallback) -> Outcome:
     try:
         return _analysed(job, progress)
     except CannotSave as error:
-        return {"stop": str(error)}
+        return {"stop": cannot_save(job["out"], error.reason).to_json()}
     except LungTextureQuantError as error:
-        return {"failure": error.message, "private": error.private}
+        return {"failure": error.to_json()}
     except MemoryError:
-        return {"failure": "The memory ran out. Give fewer --workers, or crop the scan to the chest."}
+        fewer = Remedy(Action.FEWER_WORKERS, "Give fewer ", Keyword("workers"))
+        return _end("failure", "The memory ran out. ", fewer, ", or crop the scan to the chest.")
     except Exception as error:  # a fault of ours must not take the other cases with it
-        return {"failure": f"The analysis stopped at an unexpected {type(error).__name__}.", "private": str(error)}
+        return _end("failure", f"The analysis stopped at an unexpected {type(error).__name__}.", private=str(error))
+
+
+def _end(key: str, *parts: Part, private: str = "") -> Outcome:
+    return {key: LungTextureQuantError(*parts, private=private).to_json()}
 
 
 def _analysed(job: Job, progress: ProgressCallback) -> Outcome:
     inputs = dict(job["inputs"])
     folder = Path(job["folder"])
     if job["version"] != VERSION:
-        return {"stop": f"A worker has LungTextureQuant {VERSION}, not {job['version']}. Install the same everywhere."}
+        return _end(
+            "stop", f"A worker has LungTextureQuant {VERSION}, not {job['version']}. Install the same everywhere."
+        )
     if not folder.parent.is_dir():
-        return {"stop": f"A worker cannot see {folder.parent}. Every machine needs --out under the same path."}
+        return _end(
+            "stop",
+            f"A worker cannot see {folder.parent}. Every machine needs ",
+            Keyword("out"),
+            " under the same path.",
+        )
     progress(0, "Checking its files")
     files: Outcome = {"state": file_state(inputs), "content": content_digest(inputs)}  # first: a later edit must show
     if files["content"] == job["known_content"]:

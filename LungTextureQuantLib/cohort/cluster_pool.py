@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from ..core.errors import LungTextureQuantError
 from ..core.extras import require
+from ..core.remedies import Keyword
 from .case_process import Job, Outcome, run_in_own_process
 from .machine import Share, this_machine
 
@@ -33,7 +34,9 @@ class ClusterPool:
     partly_done = 0.0
 
     def __init__(self, address: str) -> None:
-        self._distributed = require("distributed", "cluster", "--scheduler", "leave --scheduler out")
+        self._distributed = require(
+            "distributed", "cluster", Keyword("scheduler"), "leave ", Keyword("scheduler"), " out"
+        )
         self._address = address
         self._refreshed = -REFRESH_SECONDS
         self._running: dict[Any, _Running] = {}

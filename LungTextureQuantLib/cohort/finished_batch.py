@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from ..core.errors import LungTextureQuantError
 from ..core.fingerprint import fingerprint
+from ..core.remedies import Keyword
 from ..core.scan import INSPIRATION, Scan
 from ..io.atomic import atomic_file
 from ..io.results import Results
@@ -43,7 +44,9 @@ class FinishedCase:
         try:
             scan = read_inspiration(self.source)
         except LungTextureQuantError as error:
-            raise LungTextureQuantError(f"The scan of {self.title} cannot be read again. {error} {way_out}") from error
+            raise LungTextureQuantError(
+                f"The scan of {self.title} cannot be read again. ", *error.parts, f" {way_out}", private=error.private
+            ) from error
         if fingerprint(scan.hu) != self.results().record["inputs"][INSPIRATION]["sha256"]:
             raise LungTextureQuantError(f"The scan of {self.title} has changed since it was analysed. {way_out}")
         return scan
@@ -95,7 +98,9 @@ def read_batch(batch: str | os.PathLike[str]) -> FinishedBatch:
     path = Path(batch)
     if not (path / PRIVATE).is_dir():
         raise LungTextureQuantError(
-            f"{batch} is no batch's folder. Name the --out of lungtexturequant batch, with its hidden {PRIVATE} in it."
+            f"{batch} is no batch's folder. Name the ",
+            Keyword("out"),
+            f" of lungtexturequant batch, with its hidden {PRIVATE} in it.",
         )
     if not (path / COHORT_FILE).is_file():
         raise LungTextureQuantError(f"The batch in {batch} is running or was stopped. Let it finish first.")

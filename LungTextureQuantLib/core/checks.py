@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from .errors import LungTextureQuantError
 from .outputs import Finding
+from .remedies import Accept, Part
 
 CHECKS = (
     "patient",
@@ -34,10 +35,10 @@ class Concern(NamedTuple):
     advice: str = ""
 
 
-def implausible(check: str, accepted: Collection[str], problem: str, advice: str) -> Finding:
+def implausible(check: str, accepted: Collection[str], problem: str, advice: Part) -> Finding:
     """Stop with the problem and the way out or, if the check is overruled, return the problem as a finding."""
     if check not in accepted:
-        raise LungTextureQuantError(f"{problem} {advice}, or give --accept {check} if this is right.")
+        raise LungTextureQuantError(f"{problem} ", advice, Accept(check), ".")
     return Finding(f"accepted-{check}", f"{problem} This check was overruled.")
 
 

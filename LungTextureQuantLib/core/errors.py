@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from .remedies import Accept, Part, Wording, decode_part, encode_part
+from .remedies import Accept, Part, Remedy, Wording, decode_part, encode_part
 
 
 class LungTextureQuantError(Exception):
@@ -48,6 +48,11 @@ class LungTextureQuantError(Exception):
         message = wording.word(self.parts)
         return f"{message}\n{self.private}" if self.private else message
 
+    def rename_path(self, temporary: str, shown: str) -> None:
+        """Name a file as the user knows it, where the work read a copy under this unique temporary path."""
+        self.parts = self.args = tuple(_rename(part, temporary, shown) for part in self.parts)
+        self.private = _rename(self.private, temporary, shown)
+
     def to_json(self) -> dict[str, Any]:
         """For another process. It holds the private detail, so it is not for a file."""
         return {"parts": list(map(encode_part, self.parts)), "private": self.private}
@@ -63,3 +68,9 @@ class Cancelled(LungTextureQuantError):
 
     def __init__(self, message: str = "Cancelled.") -> None:
         super().__init__(message)
+
+
+def _rename(part: Any, temporary: str, shown: str) -> Any:
+    if isinstance(part, Remedy):
+        return Remedy(part.action, *(_rename(inner, temporary, shown) for inner in part.parts))
+    return part.replace(temporary, shown) if isinstance(part, str) else part

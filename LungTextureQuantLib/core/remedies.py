@@ -40,15 +40,18 @@ class Action(StrEnum):
     GIVE_HU_OFFSET = auto()
     GIVE_MASK = auto()
     GIVE_MASK_LABELS = auto()
+    CORRECT_MASK_LABELS = auto()
     GIVE_SOURCE = auto()
     GIVE_MODEL = auto()
     REMOVE_MODEL = auto()
     REPLACE_MODEL = auto()
+    COPY_MODEL = auto()
+    UPDATE_FOR_MODEL = auto()
     LEAVE_OUT_STEP = auto()
     OVERWRITE = auto()
+    MOVE_FILES = auto()
     FEWER_WORKERS = auto()
     MORE_TIME = auto()
-    RUN_CASE_ALONE = auto()
     INSTALL_PACKAGES = auto()
 
 
@@ -62,6 +65,11 @@ class Remedy:
     def __init__(self, action: Action, *parts: str | Keyword) -> None:
         object.__setattr__(self, "action", action)
         object.__setattr__(self, "parts", parts)
+
+    @property
+    def starts_sentence(self) -> bool:
+        """Whether other words for it need a capital."""
+        return isinstance(self.parts[0], str) and self.parts[0][:1].isupper()
 
 
 @dataclass(frozen=True)

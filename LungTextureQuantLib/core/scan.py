@@ -16,11 +16,6 @@ FLOOR_HU = -1024
 MAX_CONTIGUOUS_SPACING_MM = 7.5
 
 
-def option_for(role: str, name: str) -> str:
-    """The command line's option about one of the two scans, such as ``--mask`` or ``--expiration-mask``."""
-    return f"--{name}" if role == INSPIRATION else f"--{role}-{name}"
-
-
 @dataclass(frozen=True)
 class Acquisition:
     """Facts about the scanner and its settings. They identify nobody, and are published with the results."""

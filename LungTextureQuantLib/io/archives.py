@@ -30,9 +30,8 @@ def unpack_if_zipped(path: Path, progress: Progress = SILENT) -> Iterator[Path]:
         try:
             yield Path(folder)
         except LungTextureQuantError as error:
-            unpacked = re.compile(re.escape(folder) + r"([/\\]\d+)?")
-            error.parts = tuple(unpacked.sub(lambda _: str(path), p) if isinstance(p, str) else p for p in error.parts)
-            error.private = unpacked.sub(lambda _: str(path), error.private)
+            for unpacked in sorted([folder, *map(str, Path(folder).iterdir())], key=len, reverse=True):
+                error.rename_path(unpacked, str(path))
             raise
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..core.errors import LungTextureQuantError
 from ..core.notices import notify
+from ..core.remedies import Action, Keyword, Remedy
 from .edits import keep_edits
 from .images import itk_path
 from .manifest import FILE_BROWSER_LITTER, find_edits, list_files
@@ -18,6 +19,9 @@ OwnFiles = Callable[[Path], set[str]]
 
 class CannotSave(LungTextureQuantError):
     """Writing failed, as on a full disk. The input is not at fault."""
+
+    reason: object = None
+    """The system's, without the folder."""
 
 
 def check_destination(folder: str | os.PathLike[str], own_files: OwnFiles, overwrite: bool) -> Path:
@@ -49,11 +53,16 @@ def check_replaceable(folder: str | os.PathLike[str], own_files: OwnFiles, overw
         raise LungTextureQuantError(f"{folder} cannot be used: {error.strerror}. Choose another folder.") from error
     if others := sorted(present - own_files(target)):
         raise LungTextureQuantError(
-            f"{folder} already holds files that are not results ({', '.join(others[:3])}), and even --overwrite "
-            "leaves those alone. Move them, or name a new folder."
+            f"{folder} already holds files that are not results ({', '.join(others[:3])})",
+            Remedy(Action.MOVE_FILES, ", and even ", Keyword("overwrite", True), " leaves those alone"),
+            ". Move them, or name a new folder.",
         )
     if present and not overwrite:
-        raise LungTextureQuantError(f"{folder} already holds results. Give --overwrite, or name a new folder.")
+        raise LungTextureQuantError(
+            f"{folder} already holds results. ",
+            Remedy(Action.OVERWRITE, "Give ", Keyword("overwrite", True), ", or name a new folder"),
+            ".",
+        )
     return target
 
 
@@ -74,7 +83,9 @@ def atomic_folder(
 
 
 def cannot_save(folder: str | os.PathLike[str], reason: object) -> CannotSave:
-    return CannotSave(f"The results cannot be saved in {folder}: {reason}. Check the free space and the permissions.")
+    error = CannotSave(f"The results cannot be saved in {folder}: {reason}. Check the free space and the permissions.")
+    error.reason = reason
+    return error
 
 
 def flush_to_disk(path: Path) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from ..core.checks import Concern
 from ..core.errors import LungTextureQuantError
 from ..core.progress import SILENT, Progress
+from ..core.remedies import Keyword
 from ..core.volume import Volume
 from .dicom_concerns import PART_OF_SERIES
 from .dicom_damage import count_doubtful, unreadable_files
@@ -27,17 +28,17 @@ class Series(NamedTuple):
     concerns: tuple[Concern, ...]
 
 
-def find_series(path: Path, series_uid: str | None, option: str, progress: Progress = SILENT) -> list[Frame]:
+def find_series(path: Path, series_uid: str | None, role: str, progress: Progress = SILENT) -> list[Frame]:
     """The slices of the series that ``choose_series`` gives."""
-    return choose_series(path, series_uid, option, progress).frames
+    return choose_series(path, series_uid, role, progress).frames
 
 
-def choose_series(path: Path, series_uid: str | None, option: str, progress: Progress = SILENT) -> Series:
+def choose_series(path: Path, series_uid: str | None, role: str, progress: Progress = SILENT) -> Series:
     """The one CT series in a file or anywhere under a folder.
 
     Args:
         series_uid: Chooses among several series or, with a suffix such as ``:2``, among the phases of one.
-        option: The option that gives ``series_uid``, for messages.
+        role: Of the scan, for messages.
     """
     frames: list[Frame] = []
     modalities = set()
@@ -70,7 +71,7 @@ def choose_series(path: Path, series_uid: str | None, option: str, progress: Pro
             f"{path} holds no CT slices with a position and spacing, only scouts or other objects "
             f"(modality {', '.join(sorted(modalities))}). Give the axial chest CT series."
         )
-    chosen = _choose_stack(stacks, series_uid, path, option)
+    chosen = _choose_stack(stacks, series_uid, path, role)
     concerns = []
     if doubtful := count_doubtful(errors, chosen, folders) + unplaced.count(chosen[0].series_uid.partition(":")[0]):
         concerns.append(unreadable_files(doubtful))
@@ -120,7 +121,7 @@ def _has_siblings(file: Path, frames: list[Frame]) -> bool:
     return False
 
 
-def _choose_stack(stacks: dict[str, list[Frame]], series_uid: str | None, path: Path, option: str) -> list[Frame]:
+def _choose_stack(stacks: dict[str, list[Frame]], series_uid: str | None, path: Path, role: str) -> list[Frame]:
     if series_uid is None:
         scans = {key: stack for key, stack in stacks.items() if not stack[0].is_capture} or stacks
         candidates = {key: stack for key, stack in scans.items() if len(stack) >= MIN_SLICES_BESIDE_A_SCAN} or scans
@@ -128,11 +129,15 @@ def _choose_stack(stacks: dict[str, list[Frame]], series_uid: str | None, path: 
         candidates = {key: stack for key, stack in stacks.items() if series_uid in (key, key.partition(":")[0])}
     if not candidates:
         listed = f"There is no series {series_uid} among:\n{_list(stacks)}"
-        raise LungTextureQuantError(f"{path} has no such series. Give {option} one that it holds.", private=listed)
+        raise LungTextureQuantError(
+            f"{path} has no such series. Give ", Keyword("series", role=role), " one that it holds.", private=listed
+        )
     if len(candidates) > 1:
         is_one_series = len({key.partition(":")[0] for key in candidates}) == 1
         held = "several phases or acquisitions in one CT series" if is_one_series else "several CT series"
-        raise LungTextureQuantError(f"{path} holds {held}. Choose one with {option}.", private=_list(candidates))
+        raise LungTextureQuantError(
+            f"{path} holds {held}. Choose one with ", Keyword("series", role=role), ".", private=_list(candidates)
+        )
     return next(iter(candidates.values()))
 
 

@@ -11,6 +11,7 @@ from ..core.errors import LungTextureQuantError
 from ..core.fingerprint import fingerprint
 from ..core.geometry import Geometry
 from ..core.progress import Progress
+from ..core.remedies import Action, Keyword, Remedy
 from ..core.scan import INSPIRATION
 from ..core.volume import Volume
 from .archives import unpack_if_zipped
@@ -58,7 +59,7 @@ def _analysed_frames(results: Results, path: Path, series_uid: str | None, progr
     matches = []
     for folder, uid in progress.part(0.3, 0.9).over(candidates):
         try:
-            frames = find_series(folder, uid, "--series")
+            frames = find_series(folder, uid, INSPIRATION)
             if _is_analysed(results, folder, frames):
                 matches.append(frames)
         except LungTextureQuantError:
@@ -66,12 +67,18 @@ def _analysed_frames(results: Results, path: Path, series_uid: str | None, progr
                 raise
     if not matches:
         raise LungTextureQuantError(
-            f"No series in {path} has the voxels and the place of the analysed inspiration. Give that series with "
-            "--source. If a converted or corrected copy was analysed, analyse the DICOM series itself."
+            Remedy(
+                Action.GIVE_SOURCE,
+                f"No series in {path} has the voxels and the place of the analysed inspiration. Give that series with ",
+                Keyword("source"),
+                ". If a converted or corrected copy was analysed, analyse the DICOM series itself.",
+            )
         )
     if len(matches) > 1:
         uids = ", ".join(frames[0].series_uid for frames in matches)
-        raise LungTextureQuantError(f"{path} holds the analysed scan more than once. Give --series one of {uids}.")
+        raise LungTextureQuantError(
+            f"{path} holds the analysed scan more than once. Give ", Keyword("series"), f" one of {uids}."
+        )
     return matches[0]
 
 

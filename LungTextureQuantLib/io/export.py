@@ -9,6 +9,7 @@ from ..core.errors import LungTextureQuantError
 from ..core.extras import require
 from ..core.outputs import Map
 from ..core.progress import Progress, ProgressCallback
+from ..core.remedies import Keyword
 from ..core.scan import EXPIRATION, INSPIRATION
 from ..core.version import VERSION
 from .atomic import atomic_folder, check_destination
@@ -88,9 +89,11 @@ def _chosen(formats: str | Sequence[str] | None, has_source: bool) -> set[str]:
     chosen = {name.strip().lower() for name in (formats.split(",") if isinstance(formats, str) else formats)} - {""}
     if not chosen or chosen - set(FORMATS):
         unknown = ", ".join(sorted(chosen - set(FORMATS))) or "an empty list"
-        raise LungTextureQuantError(f"--formats cannot take {unknown}. Choose from {', '.join(FORMATS)}.")
+        raise LungTextureQuantError(Keyword("formats"), f" cannot take {unknown}. Choose from {', '.join(FORMATS)}.")
     if chosen & {SEG, SR} and not has_source:
-        raise LungTextureQuantError("DICOM export refers to the inspiration's series. Give its folder with --source.")
+        raise LungTextureQuantError(
+            "DICOM export refers to the inspiration's series. Give its folder with ", Keyword("source"), "."
+        )
     return chosen | {SEG} if SR in chosen else chosen
 
 

@@ -13,7 +13,8 @@ from ..core.checks import Concern
 from ..core.errors import LungTextureQuantError
 from ..core.geometry import UPRIGHT_AXES, Geometry
 from ..core.progress import SILENT, Progress
-from ..core.scan import INSPIRATION, Acquisition, Identity, Scan, option_for
+from ..core.remedies import Action, Keyword, Remedy
+from ..core.scan import INSPIRATION, Acquisition, Identity, Scan
 from ..core.volume import Volume
 from .archives import is_archive, unpack_if_zipped
 from .dicom import choose_series, read_series, stated_concerns
@@ -87,7 +88,7 @@ def load_scan(
             raise LungTextureQuantError(f"The {role} scan '{name}' does not exist. Check the path.")
         if path.is_dir() or is_archive(path) or is_dicom_image(path):
             with unpack_if_zipped(path, progress.part(0, 0.1)) as files:
-                frames, concerns = choose_series(files, series, option_for(role, "series"), progress.part(0.1, 0.3))
+                frames, concerns = choose_series(files, series, role, progress.part(0.1, 0.3))
                 volume, gaps = read_series(frames, name, progress.part(0.3, 1))
             acquisition = frames[0].acquisition
             identity = frames[0].identity
@@ -102,19 +103,18 @@ def load_scan(
     if lacks_spacing and spacing_mm is None:
         if fallback_spacing_mm is None:
             raise LungTextureQuantError(
-                f"{name} carries no voxel spacing, or only the default of 1 with no origin. Give it in millimetres "
-                f"with {option_for(role, 'spacing')} X,Y,Z."
+                f"{name} carries no voxel spacing, or only the default of 1 with no origin. ",
+                Remedy(Action.GIVE_SPACING, "Give it in millimetres with ", Keyword("spacing", ["X", "Y", "Z"], role)),
+                ".",
             )
         spacing_mm = fallback_spacing_mm
     if spacing_mm is not None or is_sheared(volume.geometry):
         header_grid = header_grid or volume.geometry
     if spacing_mm is not None:
         volume = _with_spacing(volume, spacing_mm)
-    volume = undo_shear(
-        volume.with_array(as_hounsfield(volume.array, hu_offset, name, option_for(role, "hu-offset"), any_range)), name
-    )
+    volume = undo_shear(volume.with_array(as_hounsfield(volume.array, hu_offset, name, role, any_range)), name)
     upright = volume.turned_towards(UPRIGHT_AXES)
-    _check_axial_pixels(upright.geometry, name, option_for(role, "spacing"))
+    _check_axial_pixels(upright.geometry, name, role)
     if not any_range:
         remove_frame(upright.array)
         concerns += tuple(replace_faulty_slices(upright))
@@ -124,17 +124,21 @@ def load_scan(
 def _with_spacing(volume: Volume, spacing_mm: Sequence[float]) -> Volume:
     spacing = np.array(spacing_mm, float)
     if spacing.shape != (3,) or not np.all(np.isfinite(spacing) & (spacing > 0)):
-        raise LungTextureQuantError(f"--spacing needs three positive numbers X,Y,Z in millimetres, not {spacing_mm}.")
+        raise LungTextureQuantError(
+            Keyword("spacing"), f" needs three positive numbers X,Y,Z in millimetres, not {spacing_mm}."
+        )
     old = volume.geometry
     return Volume(volume.array, Geometry(old.shape, old.origin_mm, old.directions * spacing[::-1, None]))
 
 
-def _check_axial_pixels(upright: Geometry, name: str, option: str) -> None:
+def _check_axial_pixels(upright: Geometry, name: str, role: str) -> None:
     if min(upright.shape[1:]) < 16:
         raise LungTextureQuantError(f"{name} is too thin to cut axial slices from. Give the axial series.")
     pixel = upright.spacing_mm[1:]
     if pixel.min() < PIXEL_RANGE_MM[0] or pixel.max() > PIXEL_RANGE_MM[1]:
         raise LungTextureQuantError(
             f"The axial pixels of {name} measure {pixel[1]:g} × {pixel[0]:g} mm, outside {PIXEL_RANGE_MM[0]} to "
-            f"{PIXEL_RANGE_MM[1]} mm. If its header uses another unit, give millimetres with {option} X,Y,Z."
+            f"{PIXEL_RANGE_MM[1]} mm. If its header uses another unit, ",
+            Remedy(Action.GIVE_SPACING, "give millimetres with ", Keyword("spacing", ["X", "Y", "Z"], role)),
+            ".",
         )

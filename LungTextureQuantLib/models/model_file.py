@@ -12,6 +12,7 @@ import numpy as np
 from ..core.errors import LungTextureQuantError
 from ..core.fingerprint import fingerprint
 from ..core.outputs import LabelClass
+from ..core.remedies import Action, Keyword, Remedy
 from ..io.staging import clear_dead_stages, open_stage
 
 FORMAT = "lungtexturequant-model"
@@ -79,7 +80,11 @@ class ModelFile:
             except LungTextureQuantError as error:
                 raise LungTextureQuantError(f"{path} exists and is no model. Name a new file.") from error
             if not overwrite:
-                raise LungTextureQuantError(f"{path} already holds a model. Give --overwrite, or name a new file.")
+                raise LungTextureQuantError(
+                    f"{path} already holds a model. ",
+                    Remedy(Action.OVERWRITE, "Give ", Keyword("overwrite", True), ", or name a new file"),
+                    ".",
+                )
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "ModelFile":
@@ -105,7 +110,9 @@ class ModelFile:
             raise
         except Exception as error:  # one changed byte of an archive can raise almost anything
             raise LungTextureQuantError(
-                f"{path} is damaged or is no LungTextureQuant model. Copy it again, or leave out --model."
+                f"{path} is damaged or is no LungTextureQuant model. ",
+                Remedy(Action.COPY_MODEL, "Copy it again, or leave out ", Keyword("models")),
+                ".",
             ) from error
         return model
 

@@ -10,6 +10,7 @@ from ..core.outputs import LabelClass
 from ..core.palette import colour_of
 from ..core.progress import SILENT, Progress
 from ..core.regridding import nearest_onto
+from ..core.remedies import Action, Remedy
 from ..core.volume import Volume
 from ..features.pattern_regions import MIN_LUNG_SHARE, SIZE, STRIDE, LungChannels, median_values
 from .class_maps import fill_from_nearest
@@ -67,7 +68,9 @@ class PatternModel:
                 raise ValueError("its layers do not fit")
         except (KeyError, ValueError, TypeError) as error:
             raise LungTextureQuantError(
-                f"The model {file.name} is damaged or is no pattern model. Give a file that train patterns wrote."
+                f"The model {file.name} is damaged or is no pattern model. ",
+                Remedy(Action.REPLACE_MODEL, "Give a file that train patterns wrote"),
+                ".",
             ) from error
 
     def apply(self, channels: LungChannels, progress: Progress = SILENT) -> LungPatterns:

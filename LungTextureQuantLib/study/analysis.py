@@ -7,6 +7,7 @@ from ..anatomy.mask_labels import parse_convention
 from ..core.checks import CHECKS
 from ..core.errors import LungTextureQuantError
 from ..core.progress import Progress, ProgressCallback
+from ..core.remedies import Action, Keyword, Part, Remedy
 from ..core.scan import EXPIRATION, INSPIRATION
 from ..io.masks import load_mask
 from ..io.results import Results
@@ -70,21 +71,32 @@ def analyze(
     model_files = load_models(models)
     chosen = wanted_steps(names, expiration is not None, model_files, skip_unsuited_models)
     if unknown := sorted(set(accepted) - set(CHECKS)):
-        raise LungTextureQuantError(f"--accept knows no check {unknown[0]}. Choose from {', '.join(CHECKS)}.")
+        raise LungTextureQuantError(
+            Keyword("accept"), f" knows no check {unknown[0]}. Choose from {', '.join(CHECKS)}."
+        )
     if expiration is None and (expiration_mask is not None or expiration_series is not None):
-        raise LungTextureQuantError("An expiration mask or series was given without the scan. Give --expiration.")
+        raise LungTextureQuantError(
+            "An expiration mask or series was given without the scan. ",
+            Remedy(Action.GIVE_EXPIRATION, "Give ", Keyword("expiration")),
+            ".",
+        )
     if expiration is None and (expiration_spacing is not None or expiration_hu_offset is not None):
         raise LungTextureQuantError(
-            "An expiration spacing or HU offset was given without the scan. Give --expiration or, for the "
-            "inspiration, use --spacing and --hu-offset."
+            "An expiration spacing or HU offset was given without the scan. ",
+            Remedy(Action.GIVE_EXPIRATION, "Give ", Keyword("expiration")),
+            " or, for the inspiration, use ",
+            Keyword("spacing"),
+            " and ",
+            Keyword("hu_offset"),
+            ".",
         )
     if label != label.encode(errors="replace").decode():
-        raise LungTextureQuantError("--label is not valid UTF-8. Type it again.")
+        raise LungTextureQuantError(Keyword("label"), " is not valid UTF-8. Type it again.")
     if mask_labels is not None:
         parse_convention(mask_labels)
     reference_ml = REFERENCE_VOLUME_ML if reference_volume is None else float(reference_volume)
     if not 100 <= reference_ml <= 20_000:
-        raise LungTextureQuantError(f"--reference-volume {reference_ml:g} is no lung volume. Give it in mL.")
+        raise LungTextureQuantError(Keyword("reference_volume", reference_ml), " is no lung volume. Give it in mL.")
     values = checked_options(options or {})
     subject = Subject({}, {}, model_files, mask_labels, accepted, label, synthetic, reference_volume, values)
     whole = Progress(progress)
@@ -112,8 +124,10 @@ def analyze(
     for step in chosen:
         must_run = not skip_unsuited_models if step.for_model else step.name in (names or ())
         if must_run and (reason := skip_reason(step, subject)):
-            way_out = "Give such a scan, or leave out --model." if names is None else "Leave it out of --steps."
-            raise LungTextureQuantError(f"The step {step.name} cannot run. {reason} {way_out}")
+            way_out: list[Part] = [Remedy(Action.LEAVE_OUT_STEP, "Leave it out of ", Keyword("steps"))]
+            if names is None:
+                way_out = ["Give such a scan, or ", Remedy(Action.REMOVE_MODEL, "leave out ", Keyword("models"))]
+            raise LungTextureQuantError(f"The step {step.name} cannot run. {reason} ", *way_out, ".")
     settings = {
         "steps": [step.name for step in chosen],
         "mask_labels": mask_labels,
@@ -139,9 +153,15 @@ def load_models(paths: Sequence[str | os.PathLike[str]]) -> dict[str, ModelFile]
         model = ModelFile.load(path)
         if model.kind not in STEPS or model.method not in STEPS[model.kind].methods:
             raise LungTextureQuantError(
-                f"This version cannot apply the model {path} ({model.kind}, {model.method}). Update LungTextureQuant."
+                f"This version cannot apply the model {path} ({model.kind}, {model.method}). ",
+                Remedy(Action.UPDATE_FOR_MODEL, "Update LungTextureQuant"),
+                ".",
             )
         if model.kind in models:
-            raise LungTextureQuantError(f"Two {model.kind} models were given. Give one --model of each kind.")
+            raise LungTextureQuantError(
+                f"Two {model.kind} models were given. ",
+                Remedy(Action.REMOVE_MODEL, "Give one ", Keyword("models"), " of each kind"),
+                ".",
+            )
         models[model.kind] = model
     return {kind: ModelFile.bundled(kind) for kind in BUNDLED_KINDS if kind not in models} | models

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..core.errors import LungTextureQuantError
 from ..core.outputs import Map, Measure, Outputs
+from ..core.remedies import Action, Remedy
 from ..models.factor_scores import GROUP, factor_classes, factor_of_clusters, factor_scores
 from ..models.model_file import ModelFile
 from ..models.patterns import LungPatterns
@@ -18,7 +19,9 @@ def factor_outputs(context: Context, model: ModelFile, found: LungPatterns) -> O
     try:
         scores, owners = factor_scores(arrays, found.histogram), factor_of_clusters(arrays)
     except (KeyError, ValueError) as error:
-        raise LungTextureQuantError(f"The factors in {model.name} are damaged. Run cohort factors again.") from error
+        raise LungTextureQuantError(
+            f"The factors in {model.name} are damaged. ", Remedy(Action.REPLACE_MODEL, "Run cohort factors again"), "."
+        ) from error
     labels, classes = np.insert(owners, 0, 0)[found.labels.array], factor_classes(len(scores))
     measures = [
         Measure("lungs", f"{item.key}_score", round(float(scores[item.value - 1]), 4), "SD") for item in classes

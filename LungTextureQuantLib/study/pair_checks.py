@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.checks import implausible
 from ..core.outputs import Finding, Outputs
+from ..core.remedies import Action, Remedy
 from ..core.scan import EXPIRATION, INSPIRATION
 from .quality import INCOMPLETE
 from .subject import Subject, named_for
@@ -76,7 +77,10 @@ def check_motion(subject: Subject, jacobians: np.ndarray) -> Iterator[Finding]:
 
 def _swapped(subject: Subject, how: str) -> Finding:
     return implausible(
-        "swapped", subject.accept, f"The lungs are {how}, so the scans seem to be swapped.", "Exchange them"
+        "swapped",
+        subject.accept,
+        f"The lungs are {how}, so the scans seem to be swapped.",
+        Remedy(Action.SWAP_SCANS, "Exchange them"),
     )
 
 

@@ -16,7 +16,8 @@ from ..core.errors import LungTextureQuantError
 from ..core.geometry import Box, bounding_box
 from ..core.outputs import Finding, LabelClass, Map, Outputs
 from ..core.progress import Progress, ProgressCallback
-from ..core.scan import Scan, option_for
+from ..core.remedies import Keyword
+from ..core.scan import Scan
 from ..core.version import VERSION
 from ..io.masks import load_mask
 from ..io.results import Results
@@ -68,7 +69,9 @@ def register(
     names = [accept] if isinstance(accept, str) else accept
     accepted = list(dict.fromkeys(",".join(names).replace(",", " ").split()))
     if unknown := sorted(set(accepted) - set(CHECKS)):
-        raise LungTextureQuantError(f"--accept knows no check {unknown[0]}. Choose from {', '.join(CHECKS)}.")
+        raise LungTextureQuantError(
+            Keyword("accept"), f" knows no check {unknown[0]}. Choose from {', '.join(CHECKS)}."
+        )
     record["settings"]["accept"] = accepted
     findings = []
     given = (
@@ -170,6 +173,8 @@ def _given_lungs(scan: Scan, mask: ImageSource) -> np.ndarray:
     if not LUNG_MEDIAN_HU[0] < median < LUNG_MEDIAN_HU[1]:
         raise LungTextureQuantError(
             f"Within {name} the scan reads {median:g}, which is no lung in Hounsfield units. Check the mask or, if air "
-            f"reads 0, give {option_for(scan.role, 'hu-offset')} -1024."
+            f"reads 0, give ",
+            Keyword("hu_offset", -1024, scan.role),
+            ".",
         )
     return lungs

@@ -12,6 +12,7 @@ from ..core.errors import LungTextureQuantError
 from ..core.fingerprint import fingerprint
 from ..core.outputs import Finding
 from ..core.progress import Progress
+from ..core.remedies import Action, Keyword, Remedy
 from ..core.scan import EXPIRATION, INSPIRATION
 from ..core.version import VERSION
 from ..core.volume import Volume
@@ -38,23 +39,34 @@ def wanted_steps(
     for step in unsuited:
         if not skip_unsuited and (names is None or step.name in names):
             raise LungTextureQuantError(
-                f"The model {models[step.name].name} was trained with expirations, and needs one. Give --expiration, "
-                "or a model of inspirations alone."
+                f"The model {models[step.name].name} was trained with expirations, and needs one. ",
+                Remedy(Action.GIVE_EXPIRATION, "Give ", Keyword("expiration")),
+                ", or ",
+                Remedy(Action.REMOVE_MODEL, "a model of inspirations alone"),
+                ".",
             )
     if names is None:
         return [step for step in steps if not step.methods or step.name in models]
     if not names or set(names) - set(STEPS):
         unknown = ", ".join(sorted(set(names) - set(STEPS))) or "an empty list"
-        raise LungTextureQuantError(f"--steps cannot take {unknown}. Choose from {', '.join(STEPS)}.")
+        raise LungTextureQuantError(Keyword("steps"), f" cannot take {unknown}. Choose from {', '.join(STEPS)}.")
     wanted = set(names)
     for step in reversed(steps):
         if step.name in wanted and step in unsuited:
             wanted.add("lungs")
         elif step.name in wanted:
             if step.needs_pair and not has_expiration:
-                raise LungTextureQuantError(f"The step {step.name} needs an expiration scan. Give --expiration.")
+                raise LungTextureQuantError(
+                    f"The step {step.name} needs an expiration scan. ",
+                    Remedy(Action.GIVE_EXPIRATION, "Give ", Keyword("expiration")),
+                    ".",
+                )
             if step.methods and step.name not in models:
-                raise LungTextureQuantError(f"The step {step.name} needs a model of your cohort. Give it with --model.")
+                raise LungTextureQuantError(
+                    f"The step {step.name} needs a model of your cohort. ",
+                    Remedy(Action.GIVE_MODEL, "Give it with ", Keyword("models")),
+                    ".",
+                )
             wanted |= {*step.needs, *(step.prefers if has_expiration else ())}
     return [step for step in steps if step.name in wanted]
 

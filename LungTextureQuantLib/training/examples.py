@@ -11,6 +11,7 @@ import numpy as np
 from ..core.errors import LungTextureQuantError
 from ..core.outputs import NEGATIONS, LabelClass
 from ..core.palette import INDIGO, OLIVE, ORANGE, PURPLE, SAND, SKY_BLUE, TEAL, WINE
+from ..core.remedies import Keyword
 from ..models.model_file import ModelFile
 from .labelled_scans import class_key, plain_name
 from .model_saving import save_with_page
@@ -35,7 +36,7 @@ class Trained(NamedTuple):
             raise LungTextureQuantError(f"{out} cannot be used: {error.strerror}. Name another file.") from error
         if has_page and not overwrite:
             raise LungTextureQuantError(
-                f"{page} exists, where the model's report would go. Give --overwrite, or move it."
+                f"{page} exists, where the model's report would go. Give ", Keyword("overwrite", True), ", or move it."
             )
 
     def save(self, out: str | os.PathLike[str]) -> None:

@@ -1,9 +1,10 @@
 """Teaching a model from scans with painted regions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from ..core.errors import LungTextureQuantError
 from ..core.progress import Progress, ProgressCallback
+from ..core.remedies import Keyword
 from ..io.scans import ImageSource, ScanSource
 from .examples import Trained
 from .labelled_scans import read_labelled_scans
@@ -21,6 +22,7 @@ def train_model(
     masks: Sequence[ImageSource | None] | None = None,
     names: Mapping[int, str] | None = None,
     spacing: Sequence[float] | None = None,
+    accept: str | Collection[str] = (),
     method: str | None = None,
     name: str = "My model",
     progress: ProgressCallback | None = None,
@@ -31,6 +33,7 @@ def train_model(
         kind: ``subtypes`` or ``tissue``.
         regions: For each scan, a Slicer segmentation, or a label map whose classes ``names`` gives.
         masks: For each scan, a lung mask in place of the automatic one, or None.
+        accept: The plausibility checks to overrule for every scan, such as ``slab``.
         method: ``paper`` for the paper's own.
     """
     if kind not in METHODS:
@@ -38,10 +41,18 @@ def train_model(
     if (method := method or METHODS[kind][0]) not in METHODS[kind]:
         raise LungTextureQuantError(f"There is no method {method}. Choose from {', '.join(METHODS[kind])}.")
     if not scans or len(regions) != len(scans) or len(masks or scans) != len(scans):
-        raise LungTextureQuantError("Give one --regions file for each --scan, and a --mask for each or for none.")
+        raise LungTextureQuantError(
+            "Give one ",
+            Keyword("regions"),
+            " file for each ",
+            Keyword("scans"),
+            ", and a ",
+            Keyword("masks"),
+            " for each or for none.",
+        )
     inputs = list(zip(scans, regions, masks or [None] * len(scans), strict=True))
     whole = Progress(progress)
-    labelled = read_labelled_scans(inputs, names or {}, spacing, whole.part(0, 0.7, "Measuring the regions"))
+    labelled = read_labelled_scans(inputs, names or {}, spacing, whole.part(0, 0.7, "Measuring the regions"), accept)
     if kind == "subtypes":
         return train_subtypes(subtype_examples(labelled, method), method, name)
     return train_tissue(tissue_examples(labelled, method), method, name, whole.part(0.7, 1, "Cross-validating"))

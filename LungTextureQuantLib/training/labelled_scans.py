@@ -1,7 +1,7 @@
 """Scans with regions that a user has painted and named."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from ..core.filters import binary_dilation
 from ..core.geometry import Geometry, bounding_box
 from ..core.progress import Progress
 from ..core.regridding import nearest_onto, places_on
+from ..core.remedies import Keyword
 from ..core.volume import Volume
 from ..io.masks import MaskLayer, load_mask
 from ..io.scans import ImageSource, ScanSource, load_scan
@@ -69,15 +70,17 @@ def read_labelled_scans(
     names: Mapping[int, str],
     spacing_mm: Sequence[float] | None,
     progress: Progress,
+    accept: str | Collection[str] = (),
 ) -> Iterator[LabelledScan]:
     """Read scans, each with its regions and its lung mask or None.
 
-    Classes are named by a Slicer segmentation itself, or else by ``names``.
+    Classes are named by a Slicer segmentation itself, or else by ``names``. ``accept`` is as for ``analyze``.
     """
+    accepted = [*IRRELEVANT_TO_TEXTURE, *([accept] if isinstance(accept, str) else accept)]
     for number, (source, painted, mask) in enumerate(progress.over(inputs), 1):
         scan = load_scan(source, spacing_mm=spacing_mm)
         layers = load_mask(painted, scan, f"the regions of scan {number}")
-        results = analyze(scan, mask=mask, steps=["lungs"], accept=IRRELEVANT_TO_TEXTURE)
+        results = analyze(scan, mask=mask, steps=["lungs"], accept=accepted)
         sides = results.maps["lungs"].volume.turned_towards().array
         spacing = filter_spacing(scan)
         lung = sides > 0 if mask is None else with_vessels(sides, spacing)
@@ -108,8 +111,9 @@ def _class_masks(layers: Sequence[MaskLayer], names: Mapping[int, str], number: 
             name = layer.names.get(value) or names.get(value, "")
             if not class_key(name):
                 raise LungTextureQuantError(
-                    f"Label {value} in the regions of scan {number} has no name. Name every label, as in "
-                    "--names 1=normal,2=centrilobular."
+                    f"Label {value} in the regions of scan {number} has no name. Name every label, as in ",
+                    Keyword("names", {"1": "normal", "2": "centrilobular"}),
+                    ".",
                 )
             name = spelling.setdefault(plain_name(name), name)
             masks[name] = masks.get(name, False) | (layer.labels == value)

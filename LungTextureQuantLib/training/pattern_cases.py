@@ -8,6 +8,7 @@ import numpy as np
 
 from ..cohort.finished_batch import FinishedCase
 from ..core.errors import LungTextureQuantError
+from ..core.remedies import Keyword
 from ..core.scan import EXPIRATION, INSPIRATION
 from ..features.pattern_regions import LungChannels
 from ..study.step import Context, StepFailed
@@ -34,7 +35,7 @@ class UsableCases(NamedTuple):
 def usable_cases(cases: Sequence[FinishedCase], channels: str = "auto") -> UsableCases:
     """``auto`` takes the Jacobian if most cases have one, and leaves out the others: a made-up one would mislead."""
     if channels not in CHANNELS:
-        raise LungTextureQuantError(f"--channels cannot take {channels}. Choose from {', '.join(CHANNELS)}.")
+        raise LungTextureQuantError(Keyword("channels"), f" cannot take {channels}. Choose from {', '.join(CHANNELS)}.")
     records = (case.results().record for case in cases)
     lacks = [(record["inputs"][INSPIRATION]["contiguous"], _lacks_jacobian(record)) for record in records]
     registered = [not lack for is_contiguous, lack in lacks if is_contiguous]
@@ -47,7 +48,9 @@ def usable_cases(cases: Sequence[FinishedCase], channels: str = "auto") -> Usabl
     if with_jacobian and not any(registered):
         raise LungTextureQuantError(
             "The Jacobian is needed, and no case of the batch has one. Run batch with expirations and the step "
-            "motion, or train with --channels intensity."
+            "motion, or train with ",
+            Keyword("channels", "intensity"),
+            ".",
         )
     reasons = [lack * with_jacobian if is_contiguous else "no contiguous slices" for is_contiguous, lack in lacks]
     by_case = list(zip(cases, reasons, strict=True))
@@ -72,8 +75,9 @@ def split_subjects(
         share = HELD_OUT_SHARE * (len(subjects) >= HOLD_OUT_FROM_SUBJECTS)
     if not 0 <= share < 1 or round(share * len(subjects)) == len(subjects):
         raise LungTextureQuantError(
-            f"--hold-out {share:g} is no share that leaves one of {len(subjects)} subjects to train on. "
-            f"Give one such as 0 or {HELD_OUT_SHARE}."
+            Keyword("hold_out", share),
+            f" is no share that leaves one of {len(subjects)} subjects to train on. "
+            f"Give one such as 0 or {HELD_OUT_SHARE}.",
         )
     held = {subjects[n] for n in np.random.default_rng(seed).permutation(len(subjects))[: round(share * len(subjects))]}
     return [case for case in cases if case.subject not in held], [case for case in cases if case.subject in held]

@@ -11,6 +11,7 @@ from ..core.errors import LungTextureQuantError
 from ..core.extras import require
 from ..core.fingerprint import fingerprint
 from ..core.progress import SILENT, Progress, ProgressCallback
+from ..core.remedies import Keyword
 from ..core.version import VERSION
 from ..features.pattern_regions import SIZE, decode_regions, median_values
 from ..models.encoder import activations, reorder_clusters
@@ -58,7 +59,7 @@ def train_on_batch(
     """
     check_training(clusters, iterations, seed)
     if regions is not None and regions < 1:
-        raise LungTextureQuantError(f"--regions cannot take {regions}. Give at least 1.")
+        raise LungTextureQuantError(Keyword("regions"), f" cannot take {regions}. Give at least 1.")
     Trained.check_destination(out, overwrite=overwrite)
     finished = read_batch(batch)
     whole = Progress(progress)
@@ -86,10 +87,12 @@ def check_training(clusters: int, iterations: int, seed: int) -> None:
     """Raise now what would stop the training later."""
     if not CLUSTER_LIMITS[0] <= clusters <= CLUSTER_LIMITS[1]:
         raise LungTextureQuantError(
-            f"--clusters cannot take {clusters}. Give {CLUSTER_LIMITS[0]} to {CLUSTER_LIMITS[1]}."
+            Keyword("clusters"), f" cannot take {clusters}. Give {CLUSTER_LIMITS[0]} to {CLUSTER_LIMITS[1]}."
         )
     if iterations < 1 or not 0 <= seed < 2**63:
-        raise LungTextureQuantError("Give at least 1 iteration of training, and a --seed from 0 to 2⁶³ − 1.")
+        raise LungTextureQuantError(
+            "Give at least 1 iteration of training, and a ", Keyword("seed"), " from 0 to 2⁶³ − 1."
+        )
     require("torch", "learn", "Training the autoencoder", "train on another computer: applying a model needs no torch")
 
 

@@ -11,6 +11,7 @@ from ..cohort.finished_batch import FinishedCase
 from ..core.errors import LungTextureQuantError
 from ..core.fingerprint import fingerprint
 from ..core.progress import SILENT, Progress
+from ..core.remedies import Keyword
 from ..features.pattern_regions import SIZE
 from ..io.atomic import atomic_file, cannot_save
 from ..models.patterns import METHOD
@@ -104,7 +105,9 @@ def _check_ready(cases: Sequence[FinishedCase], folder: Path, bytes_each: int) -
     if needed > free:
         raise LungTextureQuantError(
             f"The regions need {needed / 1e9:,.1f} GB in {folder.parent}, which has {free / 1e9:,.1f} GB free. "
-            "Give an --out on another disk, or cut fewer regions."
+            "Give an ",
+            Keyword("out"),
+            " on another disk, or cut fewer regions.",
         )
 
 

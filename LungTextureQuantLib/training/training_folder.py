@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ..core.errors import LungTextureQuantError
+from ..core.remedies import Keyword
 from ..io.atomic import cannot_save
 
 LOCK = "lock"
@@ -48,6 +49,6 @@ def _lock(folder: Path) -> sqlite3.Connection:
         if error.sqlite_errorname != "SQLITE_BUSY":
             raise cannot_save(folder, error) from error
         raise LungTextureQuantError(
-            f"Another training is running in {folder}. Wait for it, or give another --out."
+            f"Another training is running in {folder}. Wait for it, or give another ", Keyword("out"), "."
         ) from error
     return lock

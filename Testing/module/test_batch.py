@@ -37,7 +37,7 @@ def test_a_cohort_is_tried_run_and_opened(session, small, tmp_path):
     assert not (out / "B").exists()
     session.press(part.runButton)
     assert session.message.startswith("1 analysed, 1 finished earlier, 1 failed.")
-    assert "Give the column 'hu_offset' -1024" in session.message
+    assert "Give -1024 in the column 'hu_offset'" in session.message
     session.click(part.pageButton)
     assert session.opened.pop() == str(out / "cohort.html")
 
@@ -72,6 +72,15 @@ def test_cancelling_a_batch_ends_its_workers_and_leaves_no_half_results(session,
     for process in psutil.wait_procs(processes, timeout=60)[1]:
         assert process.status() == psutil.STATUS_ZOMBIE
     assert [path.name for path in (tmp_path / "cohort results").rglob("*")] == [".batch", "ledger.sqlite"]
+
+
+def test_a_failure_shows_a_path_with_two_dashes_as_it_is(session, tmp_path):
+    (tmp_path / "cohort.csv").write_text("subject,inspiration\nA,p01--insp.nrrd\n")
+    session.answers.append(tmp_path / "cohort.csv")
+    session.click(session.panel.batch.tableButton)
+    session.press(session.panel.batch.runButton)
+    assert "1 failed" in session.message
+    assert str(tmp_path / "p01--insp.nrrd") in session.message
 
 
 def test_a_table_that_cannot_be_read_says_why(session, tmp_path):

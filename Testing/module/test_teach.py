@@ -86,3 +86,21 @@ def test_a_file_that_is_no_model_is_refused_and_never_saved_over(session, tmp_pa
     session.answers.append(file)
     session.click(part.saveButton)
     assert ("Name a new file" in session.message, file.read_text()) == (True, "my notes")
+
+
+@pytest.mark.slow
+def test_a_check_that_stops_training_offers_to_train_anyway(session, phantom, phantom_files):
+    import slicer
+
+    part, scan = session.panel.teach, session.load(phantom_files[0])
+    scan.SetSpacing(*(2.2 * np.array(scan.GetSpacing())))
+    session.click(part.paintButton)
+    regions = session.app.widgets["SegmentEditor"].editor.segmentationNode()
+    for index, centre in enumerate((EMPHYSEMA_CENTRE * MIRROR, EMPHYSEMA_CENTRE)):
+        spots = [ball(phantom.inspiration, np.add(centre, (0, step, 0)), 8) for step in (-11, 11)]
+        session.paint(regions, scan, regions.GetSegmentation().GetNthSegment(index).GetName(), spots[0] | spots[1])
+    slicer.util.selectModule("LungTextureQuant")
+    session.press(part.trainButton)
+    assert session.message.endswith("or press Train anyway if this is right.")
+    session.press(session.panel.status.anywayButton)
+    assert session.message == "Done."

@@ -5,6 +5,7 @@ import pytest
 import SimpleITK as sitk
 
 import LungTextureQuantLib as ltq
+from LungTextureQuantLib.core.remedies import Action
 from LungTextureQuantLib.core.scan import Acquisition, Identity
 from LungTextureQuantLib.io.scans import WithHeader
 
@@ -12,7 +13,7 @@ pytestmark = pytest.mark.slicer
 
 
 def test_each_error_that_the_panel_can_meet_names_a_way_out_in_slicer(module, small):
-    from LungTextureQuantModule.panel.wording import forPanel
+    from LungTextureQuantModule.panel.remedies import PanelWording
 
     scan, lungs = small.inspiration, small.lungs
     raised, unplaced = scan.with_array(scan.array + 1024), sitk.GetImageFromArray(scan.array)
@@ -34,5 +35,18 @@ def test_each_error_that_the_panel_can_meet_names_a_way_out_in_slicer(module, sm
     ):
         with pytest.raises(ltq.LungTextureQuantError) as caught:
             ltq.analyze(**{"inspiration": scan, "steps": "lungs"} | keywords)
-        assert way_out in forPanel(str(caught.value), canOverrule=True)
-        assert "--" not in forPanel(str(caught.value))
+        assert way_out in caught.value.word(PanelWording("Analyze anyway"))
+        assert "--" not in caught.value.word(PanelWording())
+        assert "=" not in caught.value.word(PanelWording())
+
+
+def test_the_panel_has_words_for_every_remedy(module):
+    from LungTextureQuantModule.panel.remedies import REMEDIES
+
+    assert set(REMEDIES) == set(Action)
+
+
+def test_the_console_names_the_keywords_of_the_logic(session):
+    inspiration, _ = session.logic.loadDemo((6, 6, 6))
+    with pytest.raises(ltq.LungTextureQuantError, match=r"Give expirationNode=\.$"):
+        session.logic.analyze(inspiration, steps="prm")

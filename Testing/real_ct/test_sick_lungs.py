@@ -198,5 +198,5 @@ def test_air_in_the_pleura_of_spaced_slices_is_not_lung(chest):
     ("flip", "message"), [(np.s_[:, ::-1, ::-1], "spine in front"), (np.s_[::-1], "trachea below")]
 )
 def test_a_header_that_does_not_match_the_anatomy(chest, flip, message):
-    with pytest.raises(ltq.LungTextureQuantError, match=f"{message}.*--accept orientation"):
+    with pytest.raises(ltq.LungTextureQuantError, match=f'{message}.*accept="orientation"'):
         chest.analyze(chest.hu[flip])

@@ -109,7 +109,9 @@ class Job:
         events, self._events = self._events, {}
         try:
             if "error" in events:
-                raise LungTextureQuantError(events["error"].replace(f"{self._folder}{os.sep}", ""))
+                failure = LungTextureQuantError.from_json(events["error"])
+                failure.rename_path(f"{self._folder}{os.sep}", "")
+                raise failure
             stage = self._stages.send(events.get("result"))
             if isinstance(stage, str):
                 self._message = stage
@@ -158,7 +160,7 @@ class Job:
         if self.error is None:
             if "error" not in self._events and (exitCode != 0 or exitStatus != qt.QProcess.NormalExit):
                 self.log += f"The process ended with status {exitCode}.\n"
-                self._events["error"] = self._failure
+                self._events["error"] = LungTextureQuantError(self._failure).to_json()
             self._timer.start(0)
 
     def _onNodeRemoved(self, *_: Any) -> None:

@@ -5,6 +5,7 @@ from importlib import invalidate_caches, metadata
 from pathlib import Path
 
 from LungTextureQuantLib import LungTextureQuantError
+from LungTextureQuantLib.core.remedies import Action, Remedy
 
 from .. import HOME
 from .job import Command, Stages
@@ -26,7 +27,9 @@ def missingPackages(extra: Sequence[str] = ()) -> list[str]:
 def requirePackages(extra: Sequence[str] = ()) -> None:
     if missing := missingPackages(extra):
         raise LungTextureQuantError(
-            f"Python packages are missing: {', '.join(missing)}. Install them with logic.installPackages({missing})."
+            f"Python packages are missing: {', '.join(missing)}. ",
+            Remedy(Action.INSTALL_PACKAGES, f"Install them with logic.installPackages({missing})"),
+            ".",
         )
 
 

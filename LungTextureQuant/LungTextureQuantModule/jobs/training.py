@@ -1,7 +1,7 @@
 """Training a model on regions that a user has painted."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +38,9 @@ def paintedScans(kind: str) -> dict[Any, Any]:
     return {scan: node for scan, node in regions.items() if node is not None and paintedNames(node)}
 
 
-def trainModel(folder: Path, kind: str, regions: Mapping[Any, Any], name: str) -> Stages[Any]:
+def trainModel(
+    folder: Path, kind: str, regions: Mapping[Any, Any], name: str, accept: Sequence[str] = ()
+) -> Stages[Any]:
     """``regions`` has a segmentation for each scan, whose segments' names are the classes. Returns the model's node."""
     examples = []
     for number, (scan, painted) in enumerate(regions.items(), 1):
@@ -53,7 +55,7 @@ def trainModel(folder: Path, kind: str, regions: Mapping[Any, Any], name: str) -
         settings = {key: case.choices()[key] for key in ("hu_offset", "mask_labels")}
         examples.append({"scan": example, "regions": regionsFile, "mask": lungs, **settings})
     yield "Training"
-    trained = yield Task("train", {"kind": kind, "examples": examples, "name": name})
+    trained = yield Task("train", {"kind": kind, "examples": examples, "name": name, "accept": accept})
     node = addModel(trained["model"])
     node.SetAttribute(PAGE, json.dumps(trained["page"]))
     return node

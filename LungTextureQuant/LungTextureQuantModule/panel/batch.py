@@ -15,8 +15,8 @@ from ..jobs.job import Work
 from ..jobs.loading import openCase
 from ..jobs.packages import FOR_XLSX, missingPackages
 from ..scene.models import modelsInUse
+from .remedies import PanelWording
 from .section import Section, allow, label, offer, openFile, put, row, say
-from .wording import inTable
 
 if TYPE_CHECKING:
     from .panel import Panel
@@ -83,7 +83,7 @@ class BatchSection(Section):
                 return "\n\n".join(outcome["notices"]) or None
 
             if name in outcome["failures"]:
-                failure = _failure(name, outcome["failures"][name])
+                failure = _failure(name, outcome["errors"][name])
                 raise LungTextureQuantError("\n\n".join([failure, *outcome["notices"]]))
             self.panel.run(opening, show)
 
@@ -102,7 +102,7 @@ class BatchSection(Section):
 
     def _summarise(self, outcome: dict[str, Any]) -> str:
         counts = "{analysed} analysed, {reused} finished earlier".format(**outcome)
-        if failures := [_failure(*item) for item in outcome["failures"].items()]:
+        if failures := [_failure(*item) for item in outcome["errors"].items()]:
             head = f"{counts}, {len(failures)} failed. failures.csv lists them all."
             raise LungTextureQuantError("\n\n".join([head, *failures[:FAILURES_SHOWN], *outcome["notices"]]))
         return "\n\n".join([f"{counts}.", *outcome["notices"]])
@@ -128,9 +128,9 @@ class BatchSection(Section):
                 note += f" Columns left out: {', '.join(table.ignored_columns)}." if table.ignored_columns else ""
                 self._read = version, [case.name for case in table.cases], note
             except LungTextureQuantError as error:
-                self._read = version, [], str(error)
+                self._read = version, [], error.word(PanelWording())
         return self._read[1:]
 
 
-def _failure(name: str, cause: str) -> str:
-    return f"{name}: {inTable(cause)}"
+def _failure(name: str, error: dict[str, Any]) -> str:
+    return f"{name}: {LungTextureQuantError.from_json(error).word(PanelWording())}"

@@ -27,7 +27,6 @@ from .scans import ScansSection
 from .section import Section, label, say
 from .status import Status
 from .teach import TeachSection
-from .wording import overrulable
 
 SHOWN_FIRST = "subtypes"
 """The step whose map is shown when all have run."""
@@ -187,8 +186,9 @@ class Panel:
 
         def fail(error: LungTextureQuantError, log: str) -> None:
             if scan is not self.logic.settings.chosen("inspiration") and not isinstance(error, Cancelled):
-                self.status.fail(LungTextureQuantError(f"'{scan.GetName()}': {error}"), log)
-            elif check := overrulable(str(error)):
+                named = LungTextureQuantError(f"'{scan.GetName()}': ", *error.parts, private=error.private)
+                self.status.fail(named, log)
+            elif check := error.check_to_accept:
                 self.status.fail(error, log, partial(self.analyze, step, accept=[*keywords["accept"], check]))
             else:
                 self.status.fail(error, log)

@@ -6,7 +6,6 @@ from ..display import views
 from ..scene.case import REGISTERED, TRANSFORM
 from ..scene.scene_observer import hasMoved
 from .section import Section, allow, label, row, say
-from .wording import forPanel
 
 if TYPE_CHECKING:
     from .panel import Panel
@@ -39,7 +38,7 @@ class RegistrationSection(Section):
 
 def _verdict(study: dict[str, Any]) -> tuple[str, bool]:
     """One that is not good is given in the words of its finding, which names the figures that fell short."""
-    findings = {item["code"]: forPanel(item["message"]) for item in study.get("findings", ())}
+    findings = {item["code"]: item["message"] for item in study.get("findings", ())}
     if "motion-failed" in findings:
         return findings["motion-failed"], True
     if facts := study.get("facts", {}).get("registration"):

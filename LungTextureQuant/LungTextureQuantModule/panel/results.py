@@ -22,7 +22,7 @@ from ..scene.embedded_files import resultsFolder
 from ..scene.scene_observer import hasMoved
 from .measures import MeasuresTable
 from .section import NO_RESULTS, Section, allow, label, offer, openFile, put, row, say
-from .wording import forPanel, stepTitle
+from .wording import stepTitle
 
 if TYPE_CHECKING:
     from .panel import Panel
@@ -173,4 +173,4 @@ def _notes(case: Case) -> list[str]:
         notes += [
             f"{stepTitle(step)}: not run. {why}" for step, why in case.study["skipped"].items() if why not in notes
         ]
-    return list(map(forPanel, notes))
+    return notes

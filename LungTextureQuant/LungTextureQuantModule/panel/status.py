@@ -8,8 +8,8 @@ import qt
 from LungTextureQuantLib import Cancelled, LungTextureQuantError
 
 from ..scene.staleness import inputStamps
+from .remedies import PanelWording
 from .section import Section, allow, label, row, say
-from .wording import forPanel
 
 if TYPE_CHECKING:
     from .panel import Panel
@@ -23,7 +23,7 @@ class Status(Section):
         self.message, self.bar, self.log = label(), qt.QProgressBar(), qt.QPlainTextEdit()
         self.cancelButton = self.button("Cancel", panel.cancel)
         self.anywayButton = self.button("Analyze anyway", lambda: self._anyway and self._anyway())
-        self.anywayButton.toolTip = "Overrule this one check for these scans. The results will say so."
+        self.anywayButton.toolTip = "Overrule this one check for these scans. An analysis says so in its results."
         self.logButton = self.button("Show the log", lambda: self.log.setVisible(self.log.isHidden()))
         self.log.readOnly = True
         layout = qt.QVBoxLayout(self.widget)
@@ -41,9 +41,18 @@ class Status(Section):
         say(self.message, message)
         self._anyway, self.log.plainText, self.log.visible = None, "", False
 
-    def fail(self, error: LungTextureQuantError, log: str = "", anyway: Callable[[], None] | None = None) -> None:
+    def fail(
+        self,
+        error: LungTextureQuantError,
+        log: str = "",
+        anyway: Callable[[], None] | None = None,
+        verb: str = "Analyze",
+    ) -> None:
+        """``anyway`` repeats the work with the error's check overruled, and ``verb`` names that work on the button."""
         self.tell("")
-        say(self.message, forPanel(str(error), anyway is not None), not isinstance(error, Cancelled))
+        self.anywayButton.text = f"{verb} anyway"
+        wording = PanelWording(self.anywayButton.text if anyway else "")
+        say(self.message, error.word(wording), not isinstance(error, Cancelled))
         self.log.plainText = "" if isinstance(error, Cancelled) else log
         self._anyway, self._about = anyway, self._inputs() if anyway else None
 

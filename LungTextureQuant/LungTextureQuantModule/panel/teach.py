@@ -94,9 +94,16 @@ class TeachSection(Section):
         self.className.text = ""
 
     def onTrain(self) -> None:
+        self._train([])
+
+    def _train(self, accept: list[str]) -> None:
+        def fail(error: LungTextureQuantError, log: str) -> None:
+            check = error.check_to_accept
+            self.panel.status.fail(error, log, partial(self._train, [*accept, check]) if check else None, "Train")
+
         regions = paintedScans(self.kind)
-        work = partial(trainModel, kind=self.kind, regions=regions, name=self._name())
-        self.panel.run(work, lambda node: self.settings.choose("trained", node), list(regions))
+        work = partial(trainModel, kind=self.kind, regions=regions, name=self._name(), accept=accept)
+        self.panel.run(work, lambda node: self.settings.choose("trained", node), list(regions), otherwise=fail)
 
     def onPage(self) -> None:
         page = self.case.folder / "training.html"

@@ -1,4 +1,4 @@
-"""The library's names and messages, in the words of the panel."""
+"""The library's names, in the words of the panel."""
 
 import re
 from typing import Any
@@ -41,56 +41,6 @@ CLASS_MEASURES = {
     "tprm_{}_euler": ("prm", "Euler number: {}"),
 }
 """By a measure's name, with a gap for a class: the map that names its classes, and how it reads."""
-SPACING = "in the Volumes module, under Volume Information (a true 1 mm scan needs an origin other than 0)"
-WAYS_OUT = (
-    (r"Exchange them(?=, or give --accept)", "Press Swap"),
-    (r"give --accept [\w-]+ if", "press Analyze anyway if"),
-    (
-        r"No series in .* Give that series with --source\..*",
-        "The scan differs from its DICOM series, as it was moved, cropped or corrected for gantry tilt. Choose another "
-        "format, or load the series again.",
-    ),
-    (r"--out\b", "the results folder"),
-    (r"[Gg]ive fewer --workers", "set fewer Cases at once"),
-    (r"with --(expiration-)?spacing X,Y,Z", SPACING),
-    (r"Give --(expiration-)?hu-offset (\S+)(?=\.)", r"Set the \1HU offset under Scans > Details to \2"),
-    (r"--(expiration-)?hu-offset", r"the \1HU offset under Scans > Details"),
-    (r"expiration-HU", "expiration's HU"),
-    (r"Give --mask-labels with one of .*", "Name the segments, as in Right lung, or set Labels under Lungs."),
-    (r"give the right --mask-labels", "set the right Labels under Lungs"),
-    (r"--mask-labels (\S+) is not understood\. Give", r"Labels cannot be \1. Under Lungs, give"),
-    (r"--mask-labels ", "the Labels "),
-    (r"give a mask with --(expiration-)?mask", "choose a segmentation under Lungs"),
-    (r"or a model of inspirations alone", "or remove the model under Teach"),
-    (r"Give a file that train patterns wrote|Run cohort factors again", "Remove it under Teach"),
-    (r"Give --expiration\b(?!-)", "Choose an expiration under Scans"),
-    (r" Leave it out of --steps\.", " Analyze runs the steps that can."),
-    (r"(Copy it again), or leave out --model", r"\1"),
-    (r"leave out --model", "remove the model under Teach"),
-    (r"Give it with --model", "Load it under Teach"),
-    (r"(cannot apply the model .*)Update LungTextureQuant", r"\1Remove it under Teach, or update LungTextureQuant"),
-    (r"Give one --model of each kind", "Remove one under Teach"),
-    (r"--reference-volume", "The reference volume"),
-    (r"--label\b", "The case label"),
-    (r", and even --overwrite leaves those alone", ""),
-    (r"Give --overwrite, or name", "Name"),
-    (r"Install them with logic\.installPackages.*", "Press Install packages under Scans."),
-)
-
-
-def forPanel(message: str, canOverrule: bool = False) -> str:
-    """Name the panel's way out where the library names an option of the command line."""
-    if not canOverrule:
-        message = re.sub(r", or give --accept [\w-]+ if this is right", "", message)
-    for pattern, replacement in WAYS_OUT:
-        message = re.sub(pattern, replacement, message)
-    return message
-
-
-def overrulable(message: str) -> str | None:
-    """The plausibility check that stopped an analysis with this message."""
-    found = re.search(r"give --accept ([\w-]+) if this is right\.$", message)
-    return found[1] if found else None
 
 
 def spelt(name: str) -> str:
@@ -109,12 +59,3 @@ def measureTitle(name: str, study: dict[str, Any]) -> str:
             if name == pattern.format(label["key"]):
                 return form.format(label["name"])
     return re.sub(r"^([LH])aa(\d+)", r"\1AA-\2", MEASURES.get(name) or spelt(name)).replace(" hu", " HU")
-
-
-def inTable(message: str) -> str:
-    """Name the cohort table's column where the library names an option of the command line."""
-    return re.sub(
-        r"--(?!workers|model|out\b)([a-z][a-z-]+)",
-        lambda option: f"the column '{option[1].replace('-', '_')}'",
-        message,
-    )

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..options import Commands, add_command, number, setting
 from ..terminal import progress_display
+from ..wording import FLAGS
 
 SOME_FAILED = 1
 SHOWN_FAILURES = 10
@@ -56,7 +57,7 @@ def batch(table: str, out: str, settings: list[tuple[str, str]], **keywords: Any
     with progress_display() as progress:
         outcome = run_batch(cohort, out, **keywords, options=dict(settings), progress=progress)
     for name, cause in list(outcome.failures.items())[:SHOWN_FAILURES]:
-        print(f"{name} failed: {cause}", file=sys.stderr)
+        print(f"{name} failed: {cause.error.word(FLAGS)}", file=sys.stderr)
     print(f"{outcome.analysed} analysed, {outcome.reused} finished earlier, {len(outcome.failures)} failed.")
     if outcome.failures:
         print(f"The causes are in {Path(out, FAILURES_FILE)}.")

@@ -48,6 +48,7 @@ def _add_kind(kinds: Commands, kind: str, method: str) -> argparse.ArgumentParse
     add("--mask", action="append", dest="masks", metavar="FILE", help="its lung mask, in place of the automatic one")
     add("--names", type=_names, default={}, metavar="1=A,2=B", help="the class of each label of the label maps")
     add("--spacing", type=spacing, metavar="X,Y,Z", help=SPACING_HELP)
+    add("--accept", action="append", default=[], metavar="CHECK", help="overrule one plausibility check")
     add("--method", choices=(method, "paper"), default=method, help="the paper's holds for one scanner only")
     return command
 

@@ -9,6 +9,7 @@ from ...cohort.finished_batch import FinishedBatch, FinishedCase, read_batch
 from ...core.errors import LungTextureQuantError
 from ...core.extras import require
 from ...core.progress import Progress, ProgressCallback
+from ...core.remedies import Keyword
 from ...models.model_file import ModelFile
 from ...models.patterns import PatternModel
 from ...training.examples import Trained
@@ -74,7 +75,7 @@ def analyze_factors(
     """
     require("statsmodels", "cohort", "Factor analysis", "run it on another computer")
     if factors is not None and factors < 1:
-        raise LungTextureQuantError(f"--factors cannot take {factors}. Give at least 1, or leave it out.")
+        raise LungTextureQuantError(Keyword("factors"), f" cannot take {factors}. Give at least 1, or leave it out.")
     folder = ResearchFolder(out, "factors", overwrite)
     whole = Progress(progress)
     folder.check()
@@ -83,7 +84,13 @@ def analyze_factors(
         finished, models, asks_training=bool(clusters) or channels != "auto" or iterations is not None
     )
     if not outcomes and len(given or set(clusters)) > 1:
-        raise LungTextureQuantError("An outcome chooses among models. Give --outcome, or one model or --clusters N.")
+        raise LungTextureQuantError(
+            "An outcome chooses among models. Give ",
+            Keyword("outcomes"),
+            ", or one model or ",
+            Keyword("clusters", ["N"]),
+            ".",
+        )
     if given:
         channels = "both" if any(model.with_jacobian for model in given) else "intensity"
     table = read_clinical(clinical, finished)
@@ -121,7 +128,15 @@ def _given_models(
 ) -> list[PatternModel]:
     if asks_training and paths:
         raise LungTextureQuantError(
-            "Give either --model, or --clusters, --channels and --iterations, which train anew."
+            "Give either ",
+            Keyword("models"),
+            ", or ",
+            Keyword("clusters"),
+            ", ",
+            Keyword("channels"),
+            " and ",
+            Keyword("iterations"),
+            ", which train anew.",
         )
     files = [ModelFile.load(path) for path in paths]
     if not files and not asks_training and (own := batch.pattern_model()):

@@ -9,6 +9,7 @@ from sklearn.metrics import log_loss, r2_score
 from sklearn.preprocessing import StandardScaler
 
 from ...core.errors import LungTextureQuantError
+from ...core.remedies import Keyword
 from ...models.forward_regression import ForwardRegression
 from ..inference import RESAMPLES, Estimate, auc_estimate
 from .variables import MIN_GROUP, Variables
@@ -55,10 +56,18 @@ def outcome_rows(variables: Variables, is_held_out: np.ndarray, outcome: str) ->
             if (count := np.sum(variable.values[own] == number)) < least:
                 raise LungTextureQuantError(
                     f"Too few {part} subjects have {outcome} = {level}: {count}, where {least} are needed. Add "
-                    "subjects, change --hold-out, or give the column as --group and not as --outcome."
+                    "subjects, change ",
+                    Keyword("hold_out"),
+                    ", or give the column as ",
+                    Keyword("groups"),
+                    " and not as ",
+                    Keyword("outcomes"),
+                    ".",
                 )
         if not np.ptp(variable.values[own]):
-            raise LungTextureQuantError(f"All {part} subjects have the same {outcome}. Name another --outcome.")
+            raise LungTextureQuantError(
+                f"All {part} subjects have the same {outcome}. Name another ", Keyword("outcomes"), "."
+            )
     return rows
 
 

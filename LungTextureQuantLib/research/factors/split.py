@@ -7,6 +7,7 @@ import numpy as np
 
 from ...cohort.finished_batch import FinishedCase
 from ...core.errors import LungTextureQuantError
+from ...core.remedies import Keyword
 from ...training.pattern_cases import HELD_OUT_SHARE, scan_digest, split_subjects
 from ..clinical import Clinical
 from .predictions import MIN_HELD_OUT, MIN_TRAINING, outcome_rows
@@ -18,7 +19,7 @@ DRAWS = 50
 def subjects_to_hold_out(clinical: Clinical, share: float | None) -> int:
     """Raises if either part would be too small."""
     if share is not None and not 0 < share < 1:
-        raise LungTextureQuantError(f"--hold-out {share:g} is no share of the subjects. Give one such as 0.25.")
+        raise LungTextureQuantError(Keyword("hold_out", share), " is no share of the subjects. Give one such as 0.25.")
     count = len(set(clinical.subjects))
     wanted = round((share or HELD_OUT_SHARE) * count)
     _check_enough(clinical, count - wanted, wanted)
@@ -49,8 +50,13 @@ def held_out_cases(
             return np.zeros(len(subjects), bool)
         raise LungTextureQuantError(
             f"The autoencoder was trained on {count - unseen} of the {count} subjects, and {MIN_HELD_OUT} that it has "
-            "not seen are needed to test on. Give --clusters and no --model, which trains anew without them, or leave "
-            "out --outcome for the factors and their tests alone."
+            "not seen are needed to test on. Give ",
+            Keyword("clusters"),
+            " and no ",
+            Keyword("models"),
+            ", which trains anew without them, or leave out ",
+            Keyword("outcomes"),
+            " for the factors and their tests alone.",
         )
     scans = np.array([digests[case] for case in clinical.cases])
     is_drawn = unseen > wanted and (share or 2 * unseen > count)
@@ -75,5 +81,7 @@ def _check_enough(clinical: Clinical, training: int, held_out: int) -> None:
         raise LungTextureQuantError(
             f"Too few subjects have both usable scans and a row in the clinical table: {training + held_out}, of whom "
             f"{training} would be trained on and {held_out} held out. Factors need {MIN_TRAINING} and {MIN_HELD_OUT}. "
-            f"Add subjects, or change --hold-out.{clinical.some_left_out()}"
+            f"Add subjects, or change ",
+            Keyword("hold_out"),
+            f".{clinical.some_left_out()}",
         )

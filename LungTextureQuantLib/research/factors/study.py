@@ -54,7 +54,7 @@ class FactorStudy:
     def warnings(self) -> Iterator[str]:
         """Where the study did less than its reader would assume."""
         if not self.deciding:
-            yield "Nothing was predicted. For that, give --outcome a column such as a lung function."
+            yield "Nothing was predicted. For that, name an outcome: a column such as a lung function."
         if (count := self.chosen.scores.shape[1]) < (self.chosen.factors.factors or 0):
             yield f"These histograms hold only {count} of the {self.chosen.factors.factors} factors asked for."
         for name, (matrix, _) in self.variables.covariates.items():

@@ -12,6 +12,7 @@ from ...cohort.finished_batch import FinishedCase
 from ...core.errors import LungTextureQuantError
 from ...core.fingerprint import fingerprint
 from ...core.progress import Progress
+from ...core.remedies import Keyword
 from ...io.atomic import atomic_file
 from ...models.factor_analysis import HistogramFactors
 from ...models.factor_scores import GROUP, factor_classes
@@ -116,7 +117,9 @@ def choose_best(candidates: Sequence[Candidate]) -> Candidate:
     if not (having := [candidate for candidate in candidates if candidate.scores.shape[1]]):
         raise LungTextureQuantError(
             "Parallel analysis finds no factor: the clusters vary together no more than by chance. Add subjects, or "
-            "set their number with --factors. The same command with that option takes up the work done so far, which "
-            "lies beside the output in a hidden folder that ends in .training."
+            "set their number with ",
+            Keyword("factors"),
+            ". The same command with that option takes up the work done so far, which "
+            "lies beside the output in a hidden folder that ends in .training.",
         )
     return min(having, key=lambda candidate: (candidate.aic, candidate.model.clusters))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.errors import LungTextureQuantError
+from ...core.remedies import Keyword
 from ...io.tables import column_keys
 from ..clinical import NAMES_OF_CODES, Clinical, Design
 
@@ -78,7 +79,9 @@ def read_variables(
     predicted = {name: _variable(clinical, name, positives) for name in outcomes}
     known = {variable.levels[1].casefold() for variable in predicted.values() if variable.levels}
     if unknown := [value for value in positives if value.casefold() not in known]:
-        raise LungTextureQuantError(f"No outcome with two values has the value {unknown[0]}. Check --positive.")
+        raise LungTextureQuantError(
+            f"No outcome with two values has the value {unknown[0]}. Check ", Keyword("positives"), "."
+        )
     grouping = {name: _groups(clinical, name) for name in groups}
     grouping |= {name: variable for name, variable in predicted.items() if variable.levels}
     correlated = predicted | {name: _variable(clinical, name, positives) for name in correlates}
@@ -88,7 +91,8 @@ def read_variables(
             correlated[name] = _variable(clinical, name, ())
     passed_over = ", ".join(name for name in others if name not in correlated and name not in grouping)
     note = (
-        f"Not correlated, as they hold neither varying amounts nor two values (--correlate tells why): {passed_over}."
+        f"Not correlated, as they hold neither varying amounts nor two values: {passed_over}. "
+        "Ask for one by name to learn why."
     )
     designs = {name: clinical.design([name]) for name in covariates}
     notes = [note] if passed_over else []
@@ -106,7 +110,9 @@ def _variable(clinical: Clinical, name: str, positives: Sequence[str]) -> Variab
     if values is None or len(levels) < 2 or re.search(NAMES_OF_CODES, name):
         raise LungTextureQuantError(
             f"The column {name} of {clinical.path} holds neither varying amounts nor two values among the batch's "
-            "subjects. Name another, or give one with several categories as --group."
+            "subjects. Name another, or give one with several categories as ",
+            Keyword("groups"),
+            ".",
         )
     return Variable(values)
 
@@ -115,7 +121,8 @@ def _groups(clinical: Clinical, name: str) -> Variable:
     labels, levels = clinical.levels(name)
     if sum(len(set(clinical.subjects[labels == level])) >= MIN_GROUP for level in levels) < 2:
         raise LungTextureQuantError(
-            f"--group {name} needs two categories with {MIN_GROUP} subjects each. Merge some, or name another column."
+            Keyword("groups", name),
+            f" needs two categories with {MIN_GROUP} subjects each. Merge some, or name another column.",
         )
     return Variable(np.array([levels.index(label) if label else np.nan for label in labels], float), levels)
 

@@ -8,6 +8,7 @@ import numpy as np
 from ...cohort.finished_batch import read_batch
 from ...core.errors import LungTextureQuantError
 from ...core.progress import Progress, ProgressCallback
+from ...core.remedies import Keyword
 from ...io.tables import column_key, column_keys
 from ...models.forward_regression import residuals
 from ...models.phenotypes import Components, PhenotypeModel, moments_of
@@ -61,7 +62,7 @@ def find_phenotypes(
     if outcome in covariates:
         raise LungTextureQuantError(f"{outcome} is the outcome, and cannot be a covariate too. Leave it out there.")
     if components is not None and components < 1:
-        raise LungTextureQuantError(f"--components cannot be {components}. Give 1 or more.")
+        raise LungTextureQuantError(Keyword("components"), f" cannot be {components}. Give 1 or more.")
     if folder := out is not None and ResearchFolder(out, "phenotypes", overwrite):
         folder.check()
     table = read_clinical(clinical, read_batch(batch)).having([outcome, *covariates])
@@ -97,8 +98,11 @@ def _two_classes(table: Clinical, outcome: str, positive: Values, negative: Valu
     if not positive and not negative and len(levels := table.levels(outcome)[1]) > 2:
         raise LungTextureQuantError(
             f"The column {outcome} of {table.path} holds {len(levels)} values ({format_levels(levels)}), and two "
-            "phenotypes are compared at a time. Choose them with --positive and --negative, or add a column of two "
-            "values."
+            "phenotypes are compared at a time. Choose them with ",
+            Keyword("positive"),
+            " and ",
+            Keyword("negative"),
+            ", or add a column of two values.",
         )
     classes = table.binary(outcome, positive, negative)
     return table.without([f"{outcome} is in neither class" if np.isnan(v) else "" for v in classes.values]), classes

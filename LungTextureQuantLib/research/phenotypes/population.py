@@ -8,6 +8,7 @@ import numpy as np
 from ...cohort.finished_batch import FinishedCase
 from ...core.errors import LungTextureQuantError
 from ...core.progress import Progress
+from ...core.remedies import Keyword
 from ...core.scan import INSPIRATION
 from ...models.phenotypes import FEWEST_POINTS, Sampling, is_paired, usable_rows
 from ...study.steps.multiscale import LOW_ATTENUATION, PITCH, RADII, radii_of
@@ -47,13 +48,13 @@ class _Survey(NamedTuple):
 def choose_population(clinical: Clinical, features: str, progress: Progress) -> Population:
     """Leave out, by name, the cases that are not measured as most are."""
     if features not in FEATURES:
-        raise LungTextureQuantError(f"--features cannot be {features}. Choose from {', '.join(FEATURES)}.")
+        raise LungTextureQuantError(Keyword("features"), f" cannot be {features}. Choose from {', '.join(FEATURES)}.")
     shared: dict[tuple[str, ...], tuple[str, ...]] = {}
     surveys = {case: _survey(case, shared) for case in progress.over(clinical.cases)}
     known = {case: survey for case, survey in surveys.items() if survey}
     if not known:
         raise LungTextureQuantError(
-            "The batch has no multi-scale features. Run batch again with multiscale among its --steps."
+            "The batch has no multi-scale features. Run batch again with multiscale among its ", Keyword("steps"), "."
         )
     ((sampling, _),) = Counter(survey.sampling for survey in known.values()).most_common(1)
     alike = [survey for survey in known.values() if survey.sampling == sampling]
@@ -99,7 +100,9 @@ def _columns(surveys: list[_Survey], features: str) -> tuple[list[str], list[str
     """The columns to use, and what a reader must know about that choice."""
     pairs = [survey for survey in surveys if is_paired(list(survey.columns))]
     if features == "pair" and not pairs:
-        raise LungTextureQuantError("No case of the batch has a registered expiration. Leave out --features pair.")
+        raise LungTextureQuantError(
+            "No case of the batch has a registered expiration. Leave out ", Keyword("features", "pair"), "."
+        )
     paired = features == "pair" or (features == "auto" and len(pairs) >= PAIRED_SHARE * len(surveys))
     voters = pairs if paired else surveys
     counts = Counter(name for survey in voters for name in survey.columns if paired or name.startswith(OF_INSPIRATION))
@@ -107,6 +110,6 @@ def _columns(surveys: list[_Survey], features: str) -> tuple[list[str], list[str
     if pairs and not paired and features == "auto":
         warnings.append(
             f"Only {len(pairs)} of {len(surveys)} cases have a registered expiration, so all are described by their "
-            "inspiration alone. Give --features pair to study just the pairs, with their motion."
+            "inspiration alone. Set the features to 'pair' to study just the pairs, with their motion."
         )
     return [name for name, count in counts.items() if 2 * count > len(voters)], warnings

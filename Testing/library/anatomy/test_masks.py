@@ -110,7 +110,7 @@ def test_totalsegmentators_folder(case, tmp_path):
 
 def test_unclear_labels_need_mask_labels(case):
     for values in ((1, 2, 3, 4, 5, 0), (12, 13, 14, 0, 0, 0)):
-        with pytest.raises(ltq.LungTextureQuantError, match=r"unclear.*--mask-labels"):
+        with pytest.raises(ltq.LungTextureQuantError, match=r"unclear.*mask_labels="):
             case.read(case.mask(*values))
     stated = ",".join(f"{number}={lobe}" for number, lobe in enumerate(LOBES, 1))
     assert np.array_equal(case.read(case.mask(1, 2, 3, 4, 5, 6), mask_labels=stated)[1], case.lobes)
@@ -123,8 +123,8 @@ def test_masks_that_cannot_be_this_scans(case):
     for bad, message in (
         (case.mask(0, 0, 0, 0, 0, 0), "is empty"),
         (shifted(mask, 2000), "outside the scan"),
-        (shifted(mask, (9, 0, 0)), "--accept mask-position"),
-        (mask.with_array(mask.array[::-1]), "--accept mask-position"),
+        (shifted(mask, (9, 0, 0)), 'accept="mask-position"'),
+        (mask.with_array(mask.array[::-1]), 'accept="mask-position"'),
         (mask.with_array(mask.array * 0.6), "no labels"),
         (mask.with_array(mask.array * (np.cumsum(mask.array).reshape(mask.array.shape) < 9)), "under 500"),
         (case.scan, "no labels"),

@@ -232,7 +232,7 @@ def test_a_disk_that_takes_no_more_stops_the_batch(phantom_files, tmp_path):
         ({"models": ["nowhere.npz"]}, "no model file"),
         ({"workers": 0}, "at least 1"),
         ({"only": ["z"]}, "no case z"),
-        ({"time_limit": 0}, "--time-limit cannot take 0"),
+        ({"time_limit": 0}, "time_limit= cannot take 0"),
     ],
 )
 def test_bad_settings_stop_before_any_work(phantom, tmp_path, options, message):

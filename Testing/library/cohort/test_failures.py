@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+import SimpleITK as sitk
 
 from LungTextureQuantLib.cli.main import main
 from LungTextureQuantLib.cohort import case_work
@@ -33,7 +34,7 @@ def test_no_file_of_a_batch_holds_a_uid_or_description(phantom, tmp_path, capsys
     causes = {row["subject"]: row["cause"] for row in read_rows(out / "failures.csv")}
     assert list(causes) == ["several", "zipped", "absent"]
     assert causes["zipped"].startswith(str(tmp_path / "flat.zip"))
-    assert all("--series" in cause and f"--only {name}" in cause for name, cause in causes.items())
+    assert all("the column 'series'" in cause and "this case alone" in cause for cause in causes.values())
     for path in filter(os.path.isfile, out.rglob("*")):
         assert b"Jane Roe" not in path.read_bytes(), path
         assert b"2.25.7654321" not in path.read_bytes() or path.name == "sources.jsonl", path  # the table's own cells
@@ -46,9 +47,21 @@ def test_the_words_of_an_unexpected_error_are_private(monkeypatch):
     monkeypatch.setattr(case_work, "_analysed", fail)
     outcome = case_work.work_on({}, None)
     assert outcome == {
-        "failure": "The analysis stopped at an unexpected ValueError.",
-        "private": "invalid value Jane Roe",
+        "failure": {"parts": ["The analysis stopped at an unexpected ValueError."], "private": "invalid value Jane Roe"}
     }
+
+
+@pytest.mark.usefixtures("shared_worker")
+def test_a_failure_names_the_column_and_leaves_the_path_as_it_is(phantom, tmp_path, capsys):
+    scan = phantom.inspiration.cropped(np.s_[40:41, :, :])
+    sitk.WriteImage(scan.with_array(scan.array + 1024).to_image(), tmp_path / "p01--insp.nrrd")
+    table = write_rows(tmp_path / "table.csv", [("subject", "inspiration"), ("a", "p01--insp.nrrd")])
+    out = tmp_path / "out"
+    assert main(["batch", str(table), "--out", str(out), "--steps", "density", "--workers", "1"]) == 1
+    (row,) = read_rows(out / "failures.csv")
+    for cause in (row["cause"], capsys.readouterr().err, run_batch(table, out, steps="density").failures["a"]):
+        assert f"The values of {tmp_path / 'p01--insp.nrrd'} (" in cause
+        assert "Give -1024 in the column 'hu_offset'." in cause
 
 
 @posix

@@ -45,8 +45,8 @@ def test_cases_share_8_cores_and_16_gigabytes(monkeypatch, workers, gigabytes, c
 def test_a_worker_holds_numba_itk_and_blas_to_its_threads_and_leaves_no_files():
     before = set(psutil.Process().children())
     with closing(CaseProcess(3)) as worker:
-        assert (
-            "Install the same" in worker.run({"version": "0", "inputs": {}, "folder": "", "time_limit_min": 60})["stop"]
+        assert "Install the same" in str(
+            worker.run({"version": "0", "inputs": {}, "folder": "", "time_limit_min": 60})["stop"]
         )
         (child,) = set(psutil.Process().children()) - before
         names = ("NUMBA_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")

@@ -111,7 +111,7 @@ def test_wide_or_many_gaps_are_a_check(clean, tmp_path, missing):
     scan = load_scan(folder)
     assert codes(scan) == ["missing-slices"]
     assert scan.hu.geometry.agrees_with(clean.geometry, 0.01)
-    with pytest.raises(LungTextureQuantError, match=f"fixed scan has {len(missing)} slices.*--accept missing-slices"):
+    with pytest.raises(LungTextureQuantError, match=f'fixed scan has {len(missing)} slices.*accept="missing-slices"'):
         register(scan, scan)
 
 

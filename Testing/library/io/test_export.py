@@ -88,7 +88,7 @@ def test_nifti_and_slicer_files_read_back_in_other_readers(phantom_results, save
     assert np.allclose(header["space directions"][::-1], lungs.geometry.steps_mm)
     assert np.allclose(header["space origin"], lungs.geometry.origin_mm)
     assert (header["Segment1_Name"], header["Segment1_LabelValue"]) == ("Left lung", "2")
-    with pytest.raises(ltq.LungTextureQuantError, match="--overwrite"):
+    with pytest.raises(ltq.LungTextureQuantError, match="overwrite=True"):
         export_results(saved, tmp_path)
     assert "lungs.nii.gz" not in export_results(saved, tmp_path, formats="seg.nrrd", overwrite=True)
     with pytest.raises(ltq.LungTextureQuantError, match="already holds files"):
@@ -195,7 +195,7 @@ def test_a_wrong_source_is_refused(highdicom, phantom, tmp_path, fault):
     save(slices_of(wrong, **STUDY | {"StudyInstanceUID": "" if fault == "no study" else "2.25.1"}), tmp_path / "source")
     if fault == "twice":
         save(slices_of(scan, **STUDY, SeriesInstanceUID=uid.generate_uid()), tmp_path / "source" / "again")
-    message = {"twice": "Give --series", "no study": "no StudyInstanceUID"}.get(fault, "No series")
+    message = {"twice": "Give series=", "no study": "no StudyInstanceUID"}.get(fault, "No series")
     with pytest.raises(ltq.LungTextureQuantError, match=message):
         export_results(tmp_path / "results", tmp_path / "out", source=tmp_path / "source")
     assert not (tmp_path / "out").exists()

@@ -16,7 +16,7 @@ def small(value):
 def test_results_are_replaced_only_on_request(tmp_path):
     (tmp_path / "out").mkdir()
     small(1).save(tmp_path / "out")
-    with pytest.raises(LungTextureQuantError, match="--overwrite"):
+    with pytest.raises(LungTextureQuantError, match="overwrite=True"):
         small(2).save(tmp_path / "out")
     assert Results.load(tmp_path / "out").measure("volume") == 1
     small(2).save(tmp_path / "out", overwrite=True)

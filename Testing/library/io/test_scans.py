@@ -48,9 +48,9 @@ def test_a_sheared_grid_is_made_rectangular(clean):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda hu: hu + 1024, "--hu-offset -1024"),
-        (lambda hu: np.where(hu < -990, -2000, hu + 1024), "--hu-offset -1024"),
-        (lambda hu: np.where(hu < -990, -976, hu + 1024), "--hu-offset -1024"),
+        (lambda hu: hu + 1024, "hu_offset=-1024"),
+        (lambda hu: np.where(hu < -990, -2000, hu + 1024), "hu_offset=-1024"),
+        (lambda hu: np.where(hu < -990, -976, hu + 1024), "hu_offset=-1024"),
         (lambda hu: ((hu + 1100) / 6).clip(0, 255).astype(np.uint8), "8-bit"),
         (lambda hu: (hu + 1100) / 1600, "normalised"),
         (lambda hu: (hu - hu.mean()) / hu.std(), "normalised"),
@@ -68,7 +68,7 @@ def test_an_offset_is_added_and_a_wrong_one_is_noticed(clean):
     stored = clean.with_array(np.maximum(clean.array + 1024, 0).astype(np.uint16))
     assert np.array_equal(load_scan(stored, hu_offset=-1024).hu.array, np.maximum(clean.array, -1024))
     for volume, offset in ((stored, 1024), (clean, -1024)):
-        with pytest.raises(LungTextureQuantError, match="--hu-offset"):
+        with pytest.raises(LungTextureQuantError, match="hu_offset="):
             load_scan(volume, hu_offset=offset)
 
 
@@ -77,7 +77,7 @@ def test_a_file_with_no_spacing_needs_one(clean, tmp_path, name):
     image = sitk.GetImageFromArray(clean.array[0])
     image.SetSpacing([25.4 / 72 if "tiff" in name else 1] * 2)
     path = written(image, tmp_path / name)
-    with pytest.raises(LungTextureQuantError, match="--spacing"):
+    with pytest.raises(LungTextureQuantError, match="spacing="):
         load_scan(path)
     assert load_scan(path, spacing_mm=(0.7, 0.8, 1.25)).hu.geometry.spacing_mm == pytest.approx((1.25, 0.8, 0.7))
 

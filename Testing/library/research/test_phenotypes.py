@@ -90,7 +90,7 @@ def test_with_few_pairs_everyone_is_described_by_the_inspiration(tmp_path):
     found = find_phenotypes(batch, table, "ill")
     ((title, reason),) = found.population.clinical.left_out
     assert found.model.columns == SINGLE and title == "cut" and "without that expiration" in reason
-    assert "--features pair" in found.warnings[0]
+    assert "features to 'pair'" in found.warnings[0]
     with pytest.raises(LungTextureQuantError, match=r"too few.*who0: no registered expiration"):
         find_phenotypes(batch, table, "ill", features="pair")
 
@@ -122,12 +122,12 @@ def test_what_cannot_be_answered_is_refused(tmp_path):
     for message, outcome, keywords in (
         ("cannot be a covariate too", "ill", {"covariates": ["ILL"]}),
         ("covariates determine the outcome", "ill", {"covariates": "word"}),
-        ("holds 3 values.*--positive", "stage", {}),
+        ("holds 3 values.*positive=", "stage", {}),
         ("and no 7", "stage", {"positive": "1,7"}),
         ("values of its own", "ill", {"positive": "1", "negative": "1"}),
         ("no column fev1", "fev1", {}),
-        ("--components cannot be 0", "ill", {"components": 0}),
-        ("Leave out --features pair", "ill", {"features": "pair"}),
+        ("components= cannot be 0", "ill", {"components": 0}),
+        ('Leave out features="pair"', "ill", {"features": "pair"}),
     ):
         with pytest.raises(LungTextureQuantError, match=message):
             find_phenotypes(batch, table, outcome, tmp_path / "out", **keywords)
@@ -135,7 +135,7 @@ def test_what_cannot_be_answered_is_refused(tmp_path):
         find_phenotypes(*cohort(tmp_path / "few", 11), "stage", positive="2")
     write_case(tmp_path / "bare", "who0", None)
     write_case(tmp_path / "bare", "who1", None)
-    with pytest.raises(LungTextureQuantError, match="multiscale among its --steps"):
+    with pytest.raises(LungTextureQuantError, match="multiscale among its steps="):
         find_phenotypes(tmp_path / "bare", table, "ill", tmp_path / "out")
     assert not (tmp_path / "out").exists()
 

@@ -13,7 +13,7 @@ PART = np.s_[50:58, :, :]
 
 
 def assert_check(check, *scans):
-    with pytest.raises(ltq.LungTextureQuantError, match=f"--accept {check}"):
+    with pytest.raises(ltq.LungTextureQuantError, match=f'accept="{check}"'):
         ltq.analyze(*scans, steps="lungs", accept=["mask-position"])
     results = ltq.analyze(*scans, steps="lungs", accept=[check])
     assert f"accepted-{check}" in codes_of(results)
@@ -73,7 +73,7 @@ def test_corrections_to_one_scan_leave_the_other_alone(phantom, phantom_results)
     grid = phantom.expiration.geometry.scaled((1, 1.25, 1.25))
     other = phantom.expiration.resampled(grid)
     other = other.with_array(other.array + 1024)
-    with pytest.raises(ltq.LungTextureQuantError, match="--expiration-hu-offset -1024"):
+    with pytest.raises(ltq.LungTextureQuantError, match="expiration_hu_offset=-1024"):
         ltq.analyze(bare, other, spacing=TEST_SPACING_MM[::-1])
     results = ltq.analyze(bare, other, spacing=TEST_SPACING_MM[::-1], expiration_hu_offset=-1024, steps="lungs")
     for name in ("volume", "volume_expiration"):

@@ -59,7 +59,7 @@ def test_spaced_slices_each_get_their_own_scores(phantom, tmp_path):
 @pytest.mark.parametrize(
     ("column", "in_plane", "slices", "message"),
     [
-        ("expiration_mean_10mm", False, slice(None), "Give --expiration"),
+        ("expiration_mean_10mm", False, slice(None), "Give expiration="),
         ("laa950_10mm", True, slice(None), "single or spaced slices"),
         ("laa950_10mm", False, slice(50, 51), "contiguous slices"),
     ],

@@ -87,7 +87,7 @@ def test_masks_and_values_that_do_not_fit_are_refused(phantom, phantom_results):
     lungs, scan = phantom_results.maps["lungs"].volume, phantom.inspiration
     for fixed, mask, message in (
         (scan, lungs.with_array(0 * lungs.array), "Under 100 mL"),
-        (scan.with_array(scan.array + 1024), lungs, "--fixed-hu-offset -1024"),
+        (scan.with_array(scan.array + 1024), lungs, "fixed_hu_offset=-1024"),
         (scan.with_array(scan.array / 2000 + 0.5), lungs, "normalised"),
         (scan.cropped(np.s_[::6, :, :]), None, "gaps between its slices"),
     ):

@@ -47,5 +47,5 @@ def test_whole_subjects_are_held_out_of_a_large_batch():
     assert {item.subject for item in split_subjects(cases, seed=1)[1]} != held
     assert split_subjects(cases[:6]) == (cases[:6], [])
     for share in (-0.1, 0.99, 25):
-        with pytest.raises(LungTextureQuantError, match="--hold-out"):
+        with pytest.raises(LungTextureQuantError, match="hold_out="):
             split_subjects(cases, share)

@@ -6,6 +6,9 @@ import SimpleITK as sitk
 
 import LungTextureQuantLib as ltq
 from LungTextureQuantLib.cli.main import main
+from LungTextureQuantLib.core.scan import Acquisition, Identity
+from LungTextureQuantLib.io.dicom_concerns import SLAB
+from LungTextureQuantLib.io.scans import WithHeader
 from LungTextureQuantLib.study.phantom import DENSE_CENTRE, EMPHYSEMA_CENTRE, make_phantom
 from LungTextureQuantLib.training.from_regions import train_model
 from Testing.support.phantoms import TEST_SPACING_MM, ball, share
@@ -52,6 +55,20 @@ def test_a_users_regions_give_the_papers_three_classes(phantom, phantom_files, t
         (EMPHYSEMA_CENTRE, 12, 3),
     ):
         assert share(tissue.volume, centre, radius, value) > 0.85
+
+
+def test_a_check_that_stops_training_can_be_overruled(phantom, tmp_path, capsys):
+    scan = WithHeader(phantom.inspiration, Acquisition(), Identity(), (SLAB,))
+    inputs = "tissue", [scan], [painted(phantom.inspiration)]
+    with pytest.raises(ltq.LungTextureQuantError, match='accept="slab"'):
+        train_model(*inputs, names=NAMES)
+    assert len(train_model(*inputs, names=NAMES, accept="slab").model.classes) == 3
+    file = str(tmp_path / "scan.nrrd")
+    sitk.WriteImage(phantom.inspiration.to_image(), file)
+    sitk.WriteImage(painted(phantom.inspiration).to_image(), tmp_path / "regions.nrrd")
+    command = ["train", "tissue", "--scan", file, "--regions", str(tmp_path / "regions.nrrd")]
+    assert main([*command, "--accept", "all", "--out", str(tmp_path / "mine.npz")]) == 2
+    assert "--accept knows no check all" in capsys.readouterr().err
 
 
 @pytest.mark.slow
