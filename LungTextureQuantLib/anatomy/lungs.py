@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from ..core.checks import Concern
 from ..core.filters import binary_dilation, binary_erosion, block_mean, block_repeat, gaussian
 from ..core.geometry import Box, bounding_box, widened
 from ..core.scan import AIR_HU, Scan
+from .airless_lung import correct_by_lung_space
 from .airways import grow_airways
 from .body import AIR_BELOW_HU
 from .coarse_scan import FAR_APART_MM, CoarseScan, no_lungs
@@ -15,6 +17,7 @@ from .components import parts_by_size, touching
 from .extrapulmonary_air import PURE_AIR_BELOW_HU, gut_gas, pleural_air
 from .opacities import include_ground_glass, include_opacities
 from .sides import split_sides
+from .trapped_air import find_trapped_air, report_trapped_air
 
 MIN_LUNG_ML = 100.0
 MIN_SECTION_MM2 = 1200.0
@@ -33,6 +36,8 @@ class Lungs(NamedTuple):
     sides: np.ndarray
     pleural_air_ml: float = 0.0
     is_given: bool = False
+    concerns: tuple[Concern, ...] = ()
+    """What in the mask is an estimate."""
 
 
 def segment_airways(scan: Scan, coarse: CoarseScan) -> np.ndarray:
@@ -47,8 +52,12 @@ def segment_airways(scan: Scan, coarse: CoarseScan) -> np.ndarray:
     return airways
 
 
-def segment_lungs(scan: Scan, coarse: CoarseScan, airways: np.ndarray) -> Lungs:
-    """Label the right and left lung, with their vessels and without the airway lumen."""
+def segment_lungs(scan: Scan, coarse: CoarseScan, airways: np.ndarray, *, use_network: bool = True) -> Lungs:
+    """Label the right and left lung, with their vessels and without the airway lumen.
+
+    Args:
+        use_network: Correct the threshold's mask by the lung-space network, which is fitted on masks made without it.
+    """
     air = coarse.body & (coarse.hu < AIR_BELOW_HU)
     if not air.any():
         raise no_lungs(scan)
@@ -62,19 +71,35 @@ def segment_lungs(scan: Scan, coarse: CoarseScan, airways: np.ndarray) -> Lungs:
     air[box] = _aerated_lung(coarse.hu[box], air[box], outside[box], spacing, slice_mm, coarse.midline - box[2].start)
     _check_size(air, spacing, scan)
     box = bounding_box(air, 10 / spacing)
-    fine_box = coarse.fine_box(box)
     hu, aerated, midline = coarse.hu[box], air[box], coarse.midline - box[2].start
     pleural = pleural_air(hu, aerated, spacing, max(float(np.percentile(hu[aerated], 0.1)), AIR_HU))
+    block_ml = coarse.factors.prod() * scan.hu.geometry.voxel_ml
+    concerns = []
+    if not scan.is_contiguous and (trapped := find_trapped_air(pleural, aerated, spacing[1], midline)).any():
+        pleural &= ~trapped
+        concerns.append(report_trapped_air(np.count_nonzero(trapped) * block_ml))
     if pleural.any():
         aerated = touching(aerated & ~pleural, binary_erosion(aerated & ~pleural, spacing, CORE_DEPTH_MM))
         _check_size(aerated, spacing, scan)
     sides = split_sides(hu, include_ground_glass(hu, aerated, spacing), spacing, midline)
     sides = include_opacities(hu, sides, spacing, midline) * ~pleural
+    sides, aerated, pleural = (_embed(part, box, air.shape) for part in (sides, aerated, pleural))
+    if use_network:
+        sides, estimates = correct_by_lung_space(scan, coarse, sides, pleural)
+        concerns += estimates
+    box = bounding_box(sides, 10 / spacing)
+    fine_box = coarse.fine_box(box)
     lungs = np.zeros(airways.shape, np.uint8)
-    lungs[fine_box] = _refine(scan, coarse, fine_box, sides, aerated)
+    lungs[fine_box] = _refine(scan, coarse, fine_box, sides[box], aerated[box])
     lungs[airways] = 0
     lungs *= ~coarse.unscanned_pixels
-    return Lungs(lungs, float(np.count_nonzero(pleural) * coarse.factors.prod() * scan.hu.geometry.voxel_ml))
+    return Lungs(lungs, float(np.count_nonzero(pleural) * block_ml), concerns=tuple(concerns))
+
+
+def _embed(part: np.ndarray, box: Box, shape: tuple[int, ...]) -> np.ndarray:
+    whole = np.zeros(shape, part.dtype)
+    whole[box] = part
+    return whole
 
 
 def _aerated_lung(

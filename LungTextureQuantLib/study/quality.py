@@ -54,6 +54,7 @@ def anatomy_concerns(
             f"has {lungs.pleural_air_ml:.0f} mL of air in its slices that looks like a pneumothorax, and was left "
             "out of the lungs. A flat bulla can look the same: check the mask.",
         )
+    yield from lungs.concerns
     if not scan.is_contiguous:
         yield Concern("in-plane", "has no contiguous slices, so each slice was analysed alone.")
     elif not airways.any():
