@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from .cohort.batch import run_batch as run_batch
     from .cohort.table_draft import draft_cohort_table as draft_cohort_table
     from .core.geometry import Geometry as Geometry
+    from .core.roles import ScanInput as ScanInput
     from .core.volume import Volume as Volume
     from .io.export import export_results as export_results
     from .io.results import Results as Results
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Geometry": "core.geometry",
     "Results": "io.results",
+    "ScanInput": "core.roles",
     "StepCache": "study.step_cache",
     "Volume": "core.volume",
     "analyze": "study.analysis",

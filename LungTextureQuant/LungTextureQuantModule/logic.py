@@ -9,7 +9,7 @@ from typing import Any
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 from LungTextureQuantLib import LungTextureQuantError, Results
-from LungTextureQuantLib.core.scan import EXPIRATION
+from LungTextureQuantLib.core.roles import EXPIRATION
 
 from .console_wording import ConsoleWording
 from .display import charts, views

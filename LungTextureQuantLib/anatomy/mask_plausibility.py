@@ -34,6 +34,8 @@ MAX_CONTACT_SHARE = 0.5
 FLAT_FACE_SHARES = (0.3, 0.03)
 """A lung's section, as a share of its largest, never falls from above the first to below the second in one slice."""
 MAX_LEFT_OUT_SHARE, PARTIAL_FROM_SHARE = 0.15, 0.1
+MAX_ERASED_SHARE = 0.3
+MIN_FLAT_FACE_MM2 = 2500.0
 LEFT_OUT_CORE_MM = 5.0
 LUNG_ABOVE_AIR_HU = 30.0
 MIN_VESSEL_SHARE = 0.01
@@ -69,11 +71,12 @@ def size_concerns(scan: Scan, sides: np.ndarray, is_whole: bool) -> list[Concern
 
 
 def mask_concerns(
-    scan: Scan, coarse: CoarseScan, sides: np.ndarray, calibration: Calibration, may_be_partial: bool
+    scan: Scan, coarse: CoarseScan, sides: np.ndarray, calibration: Calibration, is_given: bool, may_be_partial: bool
 ) -> list[Concern]:
     """The check ``lung-mask``, or the finding ``partial-mask``.
 
     Args:
+        is_given: A user drew the mask, who may have erased a part of it as a correction.
         may_be_partial: The user has outlined a part on purpose, such as some lobes.
     """
     lung = block_mean(sides > 0, coarse.factors) > 0.5
@@ -82,7 +85,8 @@ def mask_concerns(
     gaps = list(_flat_faces(scan, sides))
     if solid_share > MAX_LEFT_OUT_SHARE:
         gaps.append(f"leaves out {solid_share:.0%} of the aerated lung")
-    if faults or (gaps and not may_be_partial):
+    is_excused = may_be_partial or (is_given and solid_share <= MAX_ERASED_SHARE)
+    if faults or (gaps and not is_excused):
         problem = f"has a lung mask that {' and '.join(faults + gaps)}, so it cannot be a person's lungs."
         return [Concern("lung-mask", problem, "Check the scan, and give a mask of the whole lungs")]
     if gaps or whole_share > PARTIAL_FROM_SHARE:
@@ -125,7 +129,8 @@ def _flat_faces(scan: Scan, sides: np.ndarray) -> Iterator[str]:
         shares = areas / max(areas.max(), 1)
         larger, smaller = np.maximum(shares[1:], shares[:-1]), np.minimum(shares[1:], shares[:-1])
         is_cut = (larger > FLAT_FACE_SHARES[0]) & (smaller < FLAT_FACE_SHARES[1])
-        if is_cut.any() and areas.max() * 4 * scan.hu.geometry.spacing_mm[1:].prod() > 2000:
+        is_cut &= larger * areas.max() * 4 * scan.hu.geometry.spacing_mm[1:].prod() > MIN_FLAT_FACE_MM2
+        if is_cut.any():
             yield f"cuts the {name} lung flat after slice {scanned.start + is_cut.argmax() + 1} from the feet"
 
 

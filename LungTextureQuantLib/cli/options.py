@@ -5,6 +5,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from ..core.roles import SCAN_FIELDS, InputKind
+
 Commands = Any
 """What ``add_subparsers`` returns, which has no public type."""
 DATABASE_HELP = "the emphysema database of Sørensen, Shaker and de Bruijne"
@@ -21,6 +23,20 @@ def add_command(
     if overwrite:
         command.add_argument("--overwrite", action="store_true", help="replace an earlier run; edited files are kept")
     return command
+
+
+def add_scan_flags(command: argparse.ArgumentParser, scan: str, keyword_of: Callable[[str], str]) -> None:
+    """A flag for each field of ``ScanInput`` but its source. ``keyword_of`` gives a field's keyword for this scan."""
+    parsers: dict[InputKind, Callable[[str], object]] = {InputKind.SPACING: spacing, InputKind.NUMBER: number}
+    for name, about in SCAN_FIELDS.items():
+        if name != "source":
+            command.add_argument(
+                f"--{keyword_of(name).replace('_', '-')}",
+                type=parsers.get(about["kind"], str),
+                default=argparse.SUPPRESS,
+                metavar=about["kind"].value,
+                help=f"{scan}: {about['description']}",
+            )
 
 
 def number(text: str) -> float:

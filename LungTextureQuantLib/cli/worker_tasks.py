@@ -18,35 +18,27 @@ from ..core.errors import LungTextureQuantError
 from ..core.fingerprint import fingerprint
 from ..core.notices import collect_notices
 from ..core.progress import ProgressCallback
-from ..core.scan import EXPIRATION, INSPIRATION, Acquisition, Identity
+from ..core.roles import EXPIRATION, INSPIRATION, Role, ScanInput
+from ..core.scan import Acquisition, Identity
 from ..io.export import export_results
 from ..io.image_writing import write_image
 from ..io.results import Results
 from ..io.scans import WithHeader, load_scan
 from ..io.scene_series import scene_concerns
-from ..models.model_file import BUNDLED_KINDS
 from ..study import analysis
 from ..study.phantom import make_phantom
 from ..study.results_archive import hand_over
+from ..study.selection import load_models, steps_under
 from ..study.step_cache import StepCache
 from ..study.steps import STEPS
-from ..study.subject import named_for
+from ..study.visit import read_scan
 
 Json = dict[str, Any]
 
 
 def describe(folder: Path, progress: ProgressCallback) -> list[Json]:
-    """The steps in running order, with those whose results each builds on, and its options."""
-    return [
-        {
-            "name": step.name,
-            "after": [*step.needs, *step.prefers, *step.uses],
-            "needs_pair": step.needs_pair,
-            "needs_model": bool(step.methods) and step.name not in BUNDLED_KINDS,
-            "options": [asdict(option) for option in step.options],
-        }
-        for step in STEPS.values()
-    ]
+    """The outline of each step, in running order."""
+    return [step.to_json() for step in STEPS.values()]
 
 
 def demo(folder: Path, progress: ProgressCallback, spacing_mm: Any = None) -> None:
@@ -63,7 +55,7 @@ def analyze(folder: Path, progress: ProgressCallback, scans: dict[str, Json], in
     progress(1.0, "Saving the results")
     summary = hand_over(results, folder)
     steps.discard_unused()
-    return summary | {"catalogue": describe(folder, progress)}
+    return summary | {"catalogue": [step.to_json() for step in steps_under(load_models(inputs["models"]))]}
 
 
 def curves(
@@ -132,17 +124,11 @@ def open_case(folder: Path, progress: ProgressCallback, table: str, out: str, na
         raise LungTextureQuantError(f"The table has no case {name}. Choose one of its cases.")
     results = Results.load(Path(out) / name)
     acquisitions: Json = {}
-    settings = results.record["settings"]
+    settings = dict(results.record["settings"])
+    scans = {role: ScanInput.from_keywords(role, inputs | settings) for role in Role if role in inputs}
     for role, facts in results.record["inputs"].items():
         progress(0.4 * len(acquisitions), f"Reading the {role}")
-        scan = inputs.get(role) and load_scan(
-            inputs[role],
-            role=role,
-            series=inputs.get(named_for(role, "series")),
-            spacing_mm=settings[named_for(role, "spacing")],
-            fallback_spacing_mm=settings["spacing"],
-            hu_offset=settings[named_for(role, "hu_offset")],
-        )
+        scan = read_scan(scans, Role(role)) if role in scans else None
         if not scan or fingerprint(scan.hu) != facts["sha256"]:
             raise LungTextureQuantError(f"The {role} of {name} is not the scan that was analysed. Run the case again.")
         write_image(scan.hu.to_image(), folder / f"{role}.nrrd", compressed=False)

@@ -13,11 +13,14 @@ from typing import NamedTuple
 
 from ..core.errors import LungTextureQuantError
 from ..core.fingerprint import fingerprint
+from ..core.names import split_names
 from ..core.progress import COMPILING, Progress, ProgressCallback
 from ..core.remedies import Keyword
+from ..core.roles import EXPIRATION, Role
 from ..core.version import VERSION
-from ..study.analysis import load_models
-from ..study.runner import checked_options, wanted_steps
+from ..study.selection import checked_options, load_models, wanted_steps
+from ..study.settings import Settings
+from ..study.staleness import fingerprint_runs, plan_runs
 from .batch_folder import BatchFolder, open_batch_folder
 from .case_inputs import file_state, memory_needed
 from .case_process import Job, Outcome
@@ -32,6 +35,8 @@ POLL_SECONDS = 0.25
 TIME_LIMIT_MIN = 60.0
 """Far above the few minutes of a pair on one core (docs/validation.md), to allow for compiling and for slow drives."""
 NAMED_CASES = 3
+RECORDED_CHOICES = ("label", "accept")
+"""They stand in a case's folder whether or not a step rests on them."""
 MAX_LOSSES = 3
 """A cluster's worker may leave for reasons of its own, such as the end of its time. So often, the case is to blame."""
 
@@ -91,7 +96,7 @@ def run_batch(
     _check_apart(cases, Path(out).resolve())
     settings = _Settings(steps, models)
     whole = Progress(progress)
-    settings.check_models(has_expiration=any("expiration" in case.inputs for case in cases))
+    settings.check_models(has_expiration=any(EXPIRATION in case.inputs for case in cases))
     with (
         closing(LocalPool(workers) if scheduler is None else ClusterPool(scheduler)) as pool,
         open_batch_folder(out) as folder,
@@ -145,12 +150,10 @@ class _Settings:
     """What all cases share."""
 
     def __init__(self, steps: str | Sequence[str] | None, models: Sequence[str | os.PathLike[str]]) -> None:
-        listed = None if steps is None else ",".join([steps] if isinstance(steps, str) else steps).split(",")
-        self.steps = None if listed is None else [name.strip() for name in listed if name.strip()]
+        self.steps = None if steps is None else list(split_names(steps))
         self.model_files = list(models)
         self._models = load_models(models)
         self.pattern_model = self._models.get("patterns")
-        self._summaries = {kind: model.summary() for kind, model in self._models.items()}
         wanted_steps(self.steps, has_expiration=True, models=self._models)
 
     def check_models(self, has_expiration: bool) -> None:
@@ -163,15 +166,13 @@ class _Settings:
 
     def digest(self, case: Case) -> str:
         """Of everything but its files that a case's results depend on. Raises if the steps do not suit the case."""
-        has_pair = "expiration" in case.inputs
-        inputs = {key: key in PATHS or value for key, value in case.inputs.items() if key != "options"}
-        values = checked_options(case.inputs.get("options", {}))
-        steps = {
-            step.name: (self._summaries.get(step.name), [values[option.name] for option in step.options])
-            for step in wanted_steps(self.steps, has_pair, self._models, skip_unsuited=True)
-            if has_pair or step.for_model or not step.needs_pair
-        }
-        return fingerprint(VERSION, steps, inputs)
+        roles = [role for role in Role if role in case.inputs]
+        steps = wanted_steps(self.steps, EXPIRATION in roles, self._models, skip_unsuited=True)
+        inputs = Settings(self._models, checked_options(case.inputs.get("options", {}))).describe_inputs()
+        inputs |= {key: key in PATHS or value for key, value in case.inputs.items()}
+        with_model = [step.name for step in steps if step.for_model]  # a model that is not applied leaves a finding
+        runs = fingerprint_runs(plan_runs(steps, roles), inputs)
+        return fingerprint(list(runs.values()), with_model, [case.inputs.get(key) for key in RECORDED_CHOICES])
 
 
 class _Run:

@@ -12,7 +12,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..core.errors import LungTextureQuantError
 from ..io.atomic import atomic_file, cannot_save, check_replaceable
@@ -21,7 +21,7 @@ from ..io.images import itk_path
 from ..io.manifest import FILE_BROWSER_LITTER, digest_file, has_digest, list_files
 from ..io.results import list_own_files
 from .case_marks import Marks, find_changes, mark_files, stamp_files
-from .case_process import Outcome
+from .case_process import CaseSummary, Outcome
 
 PRIVATE = ".batch"
 SCHEMA = """CREATE TABLE IF NOT EXISTS cases
@@ -55,8 +55,8 @@ class BatchFolder:
         folder = self.path / name if (self.path / name).exists() else self._outdated / name
         return Entry(*row) if row and not self._find_changes(name, folder) else None
 
-    def summary(self, name: str) -> dict[str, Any]:
-        return dict(json.loads(self._ledger.execute("SELECT summary FROM cases WHERE name=?", [name]).fetchone()[0]))
+    def summary(self, name: str) -> CaseSummary:
+        return json.loads(self._ledger.execute("SELECT summary FROM cases WHERE name=?", [name]).fetchone()[0])
 
     def thumbnail(self, name: str) -> str:
         return str(self._ledger.execute("SELECT thumbnail FROM cases WHERE name=?", [name]).fetchone()[0])

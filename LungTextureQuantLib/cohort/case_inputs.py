@@ -9,12 +9,11 @@ import SimpleITK as sitk
 
 from ..core.errors import LungTextureQuantError
 from ..core.fingerprint import fingerprint
-from ..core.scan import EXPIRATION, INSPIRATION
+from ..core.roles import Role
 from ..io.dicom import find_series
 from ..io.dicom_tree import files_under
 from ..io.images import read_image
 from ..io.manifest import FILE_BROWSER_LITTER, digest_file
-from ..study.subject import named_for
 from .cohort_table import PATHS
 
 TWO_PART_FORMATS = (".mhd", ".nhdr", ".hdr", ".img", ".hdr.gz", ".img.gz")
@@ -54,15 +53,15 @@ def content_digest(inputs: Mapping[str, Any]) -> str:
 
 def memory_needed(inputs: Mapping[str, Any]) -> float:
     """Bytes, estimated from the larger scan's size on disk. No file is opened, as a bad one might crash its reader."""
-    voxels = [_voxels(Path(inputs[column])) for column in (INSPIRATION, EXPIRATION) if column in inputs]
+    voxels = [_voxels(Path(inputs[column])) for column in Role if column in inputs]
     return BASE_BYTES + BYTES_PER_VOXEL * min(max(voxels), MOST_VOXELS)
 
 
 def _content(column: str, path: Path, inputs: Mapping[str, Any]) -> object:
     if path.exists() and not (path.is_file() or path.is_dir()):  # opening a pipe would wait for ever
         raise LungTextureQuantError(f"{path} is a pipe or a device, and no file or folder. Save it as a file.")
-    if column in (INSPIRATION, EXPIRATION) and path.is_dir():  # it may hold other cases' series too
-        frames = find_series(path, inputs.get(named_for(column, "series")), column)
+    if column in tuple(Role) and path.is_dir():  # it may hold other cases' series too
+        frames = find_series(path, inputs.get(Role(column).prefixed("series")), column)
         return sorted(map(digest_file, {frame.path for frame in frames}))
     if _has_two_parts(path):
         image = read_image(path)

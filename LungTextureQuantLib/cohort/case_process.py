@@ -12,20 +12,65 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, cast
 
 from ..core.errors import LungTextureQuantError
 from ..core.remedies import Action, Keyword, Part, Remedy
+from ..io.record import InputFacts
 from .machine import THREAD_VARIABLES
 
-Job = dict[str, Any]
-"""``inputs``, ``steps`` and ``models`` for ``analyze``; the ``folder`` to save in; the batch's ``out``; the driver's
-``version``; the ``time_limit_min``; and the ``known_content`` of the files, with which there is nothing to do."""
-Outcome = dict[str, Any]
-"""A ``failure`` of the case, or a reason to ``stop`` the batch, each an error as JSON;
-or the files' ``state`` and ``content``, with a ``summary`` and a ``thumbnail`` if they were analysed."""
+
+class Job(TypedDict):
+    """One case for a worker.
+
+    Attributes:
+        inputs, steps, models: For ``analyze``.
+        folder: Where to save, in the batch's folder ``out``.
+        version: The driver's.
+        known_content: The digest of the case's files with which there is nothing to do.
+    """
+
+    inputs: dict[str, Any]
+    steps: list[str] | None
+    models: list[str]
+    folder: str
+    out: str
+    version: str
+    time_limit_min: float
+    known_content: str | None
+
+
+class CaseSummary(TypedDict):
+    """What the ledger keeps of a case, for the cohort's table and page."""
+
+    inputs: dict[str, InputFacts]
+    models: dict[str, dict[str, str]]
+    measures: Sequence[tuple[str, str, float, str]]
+    findings: Sequence[tuple[str, str]]
+    facts: dict[str, Any]
+    has_report: bool
+    mask_left_out: float
+
+
+class Outcome(TypedDict, total=False):
+    """How a job ended.
+
+    Attributes:
+        failure, stop: An error as JSON: of the case, or one that ends the batch.
+        lost: The cluster's worker went away.
+        state, content: The digests of the case's files, with a ``summary`` and a ``thumbnail`` if they were analysed.
+    """
+
+    failure: dict[str, Any]
+    stop: dict[str, Any]
+    lost: bool
+    state: str | None
+    content: str
+    summary: CaseSummary
+    thumbnail: str
 
 
 class CaseProcess:
@@ -86,7 +131,7 @@ class CaseProcess:
             self._process.stdin.flush()
         while (line := self._process.stdout.readline()).endswith(b"\n"):
             if isinstance(event := json.loads(line), dict):
-                return event
+                return cast(Outcome, event)
             self.fraction, self.activity = event
         status = self._process.wait()
         self._log.seek(log_start)

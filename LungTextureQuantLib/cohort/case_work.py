@@ -2,7 +2,7 @@
 
 import base64
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 from ..core.errors import Cancelled, LungTextureQuantError
 from ..core.progress import ProgressCallback
@@ -12,7 +12,7 @@ from ..io.atomic import CannotSave, cannot_save
 from ..report.thumbnail import thumbnail
 from ..study.analysis import analyze
 from .case_inputs import content_digest, file_state
-from .case_process import Job, Outcome
+from .case_process import CaseSummary, Job, Outcome
 from .finished_batch import read_inspiration
 from .mask_check import left_out_percent
 
@@ -31,8 +31,9 @@ def work_on(job: Job, progress: ProgressCallback) -> Outcome:
         return _end("failure", f"The analysis stopped at an unexpected {type(error).__name__}.", private=str(error))
 
 
-def _end(key: str, *parts: Part, private: str = "") -> Outcome:
-    return {key: LungTextureQuantError(*parts, private=private).to_json()}
+def _end(key: Literal["failure", "stop"], *parts: Part, private: str = "") -> Outcome:
+    error = LungTextureQuantError(*parts, private=private).to_json()
+    return Outcome(stop=error) if key == "stop" else Outcome(failure=error)
 
 
 def _analysed(job: Job, progress: ProgressCallback) -> Outcome:
@@ -68,9 +69,14 @@ def _analysed(job: Job, progress: ProgressCallback) -> Outcome:
     )
     while_wanted(1, "Saving the results")
     results.save(folder)
-    summary: dict[str, Any] = {key: results.record[key] for key in ("inputs", "models")}
-    summary |= {"measures": results.measures, "findings": results.findings, "facts": results.facts}
     lungs = results.maps["lungs"].volume.turned_towards().array
-    left_out = left_out_percent(scan.hu, lungs, results.facts["calibration"]["trachea_hu"])
-    summary |= {"has_report": "report" in results.pages, "mask_left_out": left_out}
-    return files | {"summary": summary, "thumbnail": base64.b64encode(thumbnail(results, scan)).decode()}
+    summary = CaseSummary(
+        inputs=results.record["inputs"],
+        models=results.record["models"],
+        measures=results.measures,
+        findings=results.findings,
+        facts=results.facts,
+        has_report="report" in results.pages,
+        mask_left_out=left_out_percent(scan.hu, lungs, results.facts["calibration"]["trachea_hu"]),
+    )
+    return {**files, "summary": summary, "thumbnail": base64.b64encode(thumbnail(results, scan)).decode()}

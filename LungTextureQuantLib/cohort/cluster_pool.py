@@ -79,7 +79,7 @@ class ClusterPool:
 
     def _outcome(self, future: Any) -> Outcome:
         try:
-            return dict(future.result(CONNECT_SECONDS)) if future.done() else {"lost": True}
+            return future.result(CONNECT_SECONDS) if future.done() else {"lost": True}
         except Exception:  # Dask has many kinds for a worker that is gone
             return {"lost": True}
         finally:

@@ -2,16 +2,15 @@
 
 import sys
 from array import array
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 from ..core.progress import Progress
-from ..core.scan import INSPIRATION
+from ..core.roles import INSPIRATION, Role
 from ..io.tables import write_table
 from ..report.cohort_page import Overview, cohort_page, finding_codes
 from ..report.outliers import watched_values
-from ..study.subject import named_for
 from .batch_folder import BatchFolder
+from .case_process import CaseSummary
 from .cohort_table import COHORT_FILE, FAILURES_FILE, PAGE_FILE, Case
 
 ACQUISITION = ("manufacturer", "scanner", "kernel", "kvp", "slice_thickness_mm", "contiguous", "mask")
@@ -37,7 +36,7 @@ def write_cohort_files(
         write_table(path, ("subject", "visit", "row", "cause"), rows)
 
     def details(name: str) -> tuple[str, list[tuple[str, str]]]:
-        return folder.thumbnail(name), folder.summary(name)["findings"]
+        return folder.thumbnail(name), list(folder.summary(name)["findings"])
 
     with folder.write_cohort_file(PAGE_FILE) as path, path.open("w", encoding="utf-8") as file:
         file.writelines(cohort_page(overviews, details, [case.title for case, _ in failures], total))
@@ -53,15 +52,15 @@ def write_cohort_files(
         write_table(path, names, map(row, progress.part(0.6, 1).over(finished)))
 
 
-def _cells(case: Case, summary: dict[str, Any]) -> tuple[dict[str, object], ...]:
+def _cells(case: Case, summary: CaseSummary) -> tuple[Mapping[str, object], ...]:
     """A case's row in the groups that its columns come in: who, the whole lungs, the scans, and the other regions."""
     who: dict[str, object] = {"subject": case.subject, "visit": case.visit, "folder": case.name}
     who["mask_left_out"] = summary["mask_left_out"]
     scans: dict[str, object] = {}
     for role, facts in summary["inputs"].items():
-        own = {key: facts[key] for key in ACQUISITION} | summary["facts"][named_for(role, "calibration")]
+        own = {key: facts.get(key) for key in ACQUISITION} | summary["facts"][Role(role).prefixed("calibration")]
         own |= {f"spacing_{axis}_mm": value for axis, value in zip("xyz", facts["spacing_mm"], strict=True)}
-        scans |= {named_for(role, key): value for key, value in own.items()}
+        scans |= {Role(role).prefixed(key): value for key, value in own.items()}
     scans |= {f"registration_{key}": value for key, value in summary["facts"].get("registration", {}).items()}
     scans |= {f"{kind}_model": model["name"] for kind, model in summary["models"].items()}
     whole = {name: value for region, name, value, _ in summary["measures"] if region == "lungs"}

@@ -9,14 +9,20 @@ from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 from ..core.errors import LungTextureQuantError
+from ..core.roles import INSPIRATION, InputKind, Role, scan_keywords
 from ..io.numbers import DECIMAL, read_number
 from ..io.tables import read_table
 
-REQUIRED = ("subject", "inspiration")
-PATHS = ("inspiration", "expiration", "mask", "expiration_mask")
-NUMBERS = ("hu_offset", "expiration_hu_offset", "reference_volume")
-SPACINGS = ("spacing", "expiration_spacing")
-OPTIONS = (*PATHS, *NUMBERS, *SPACINGS, "series", "expiration_series", "mask_labels", "accept", "label")
+
+def _scan_columns(kind: InputKind) -> tuple[str, ...]:
+    return tuple(column for role in Role for column in scan_keywords(role, kind))
+
+
+REQUIRED = ("subject", INSPIRATION.value)
+PATHS = _scan_columns(InputKind.PATH)
+NUMBERS = (*_scan_columns(InputKind.NUMBER), "reference_volume")
+SPACINGS = _scan_columns(InputKind.SPACING)
+OPTIONS = (*PATHS, *NUMBERS, *SPACINGS, *_scan_columns(InputKind.TEXT), "mask_labels", "accept", "label")
 """Each is a keyword of ``analyze``."""
 COLUMNS = ("subject", "visit", *OPTIONS)
 ABSENT = {"", "-", "na", "n/a", "nan", "none", "null"}

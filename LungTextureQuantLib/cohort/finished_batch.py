@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 from ..core.errors import LungTextureQuantError
 from ..core.fingerprint import fingerprint
 from ..core.remedies import Keyword
-from ..core.scan import INSPIRATION, Scan
+from ..core.roles import INSPIRATION, ScanInput
+from ..core.scan import Scan
 from ..io.atomic import atomic_file
 from ..io.results import Results
-from ..io.scans import load_scan
 from ..models.model_file import ModelFile
+from ..study.visit import read_scan
 from .batch_folder import PRIVATE
 from .cohort_table import COHORT_FILE, Case
 
@@ -71,10 +72,7 @@ class FinishedBatch(NamedTuple):
 
 def read_inspiration(inputs: dict[str, Any]) -> Scan:
     """From a case's keywords of ``analyze``."""
-    series = inputs.get("series")
-    spacing = inputs.get("spacing")
-    offset = inputs.get("hu_offset", 0.0)
-    return load_scan(inputs[INSPIRATION], series=series, spacing_mm=spacing, hu_offset=offset)
+    return read_scan({INSPIRATION: ScanInput.from_keywords(INSPIRATION, inputs)}, INSPIRATION)
 
 
 def write_sources(batch: Path, cases: Iterable[Case], finished: Collection[str]) -> None:

@@ -1,11 +1,13 @@
 """Plausibility checks, which stop an analysis unless the user overrules them by name."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from .errors import LungTextureQuantError
+from .names import split_names
 from .outputs import Finding
-from .remedies import Accept, Part
+from .remedies import Accept, Keyword, Part
+from .roles import INSPIRATION
 
 CHECKS = (
     "patient",
@@ -35,6 +37,22 @@ class Concern(NamedTuple):
     advice: str = ""
 
 
+def parse_accepted(accept: str | Sequence[str]) -> tuple[str, ...]:
+    """The checks that a user overrules."""
+    names = split_names(accept)
+    if unknown := sorted(set(names) - set(CHECKS)):
+        raise LungTextureQuantError(
+            Keyword("accept"), f" knows no check {unknown[0]}. Choose from {', '.join(CHECKS)}."
+        )
+    return names
+
+
+def overruled_checks(findings: Iterable[Finding]) -> set[str]:
+    """The checks without which the work that gave these findings would have stopped."""
+    codes = {finding.code for finding in findings}
+    return {check for check in CHECKS if f"accepted-{check}" in codes}
+
+
 def implausible(check: str, accepted: Collection[str], problem: str, advice: Part) -> Finding:
     """Stop with the problem and the way out or, if the check is overruled, return the problem as a finding."""
     if check not in accepted:
@@ -46,10 +64,10 @@ def judge_concerns(concerns: Iterable[Concern], role: str, accepted: Collection[
     """The findings about the scan with this role. Stops at the first check that is not overruled."""
     findings = []
     for code, problem, advice in concerns:
-        if code == "named-expiration" and role != "inspiration":
+        if code == "named-expiration" and role != INSPIRATION:
             continue
         if code in CHECKS:
             findings.append(implausible(code, accepted, f"The {role} {problem}", advice))
         else:
-            findings.append(Finding(code if role == "inspiration" else f"{role}-{code}", f"The {role} {problem}"))
+            findings.append(Finding(code if role == INSPIRATION else f"{role}-{code}", f"The {role} {problem}"))
     return findings

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 from .checks import Concern
 from .geometry import Geometry
+from .roles import INSPIRATION
 from .volume import Volume
 
-INSPIRATION, EXPIRATION = "inspiration", "expiration"
 AIR_HU = -1000.0
 TISSUE_HU = 50.0
 PARENCHYMA_BELOW_HU = -500.0

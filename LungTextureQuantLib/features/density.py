@@ -3,13 +3,12 @@
 import numpy as np
 
 from ..core.filters import gaussian
+from ..core.measures import HIGH_ATTENUATION_HU, LOW_ATTENUATION_HU
 from ..core.scan import AIR_HU
 
 NORMALISING_MM = 1.0
 EMPHYSEMA_BELOW_HU = -950.0
 TRAPPING_BELOW_HU = -856.0
-LOW_ATTENUATION_HU = (-950, -925, -910, -856)
-HIGH_ATTENUATION_HU = (-700, -600, -500, -250)
 
 
 def share_below(hu: np.ndarray, threshold_hu: float) -> float:
@@ -17,8 +16,8 @@ def share_below(hu: np.ndarray, threshold_hu: float) -> float:
     return 100 * np.count_nonzero(hu < threshold_hu) / hu.size
 
 
-def densitometry(hu: np.ndarray, voxel_ml: float) -> dict[str, tuple[float, str]]:
-    """Value and unit of each density measure of a region's voxels, in the scan's own HU.
+def densitometry(hu: np.ndarray, voxel_ml: float) -> dict[str, float]:
+    """Each density measure of a region's voxels, in the scan's own HU.
 
     They are defined as in the Chest Imaging Platform: thresholds are strict, the SD divides by the number of voxels,
     and skewness and excess kurtosis are corrected for bias. A uniform region has neither of those two.
@@ -26,17 +25,17 @@ def densitometry(hu: np.ndarray, voxel_ml: float) -> dict[str, tuple[float, str]
     values, counts = _histogram(hu)
     size, weights = float(hu.size), counts / hu.size
 
-    def share(chosen: np.ndarray) -> tuple[float, str]:
-        return 100 * counts[chosen].sum() / size, "%"
+    def share(chosen: np.ndarray) -> float:
+        return 100 * counts[chosen].sum() / size
 
-    def percentile(percent: float) -> tuple[float, str]:
+    def percentile(percent: float) -> float:
         rank, part = divmod(percent / 100 * (size - 1), 1)
         low, high = values[np.searchsorted(np.cumsum(counts), [rank, min(rank + 1, size - 1)], side="right")]
-        return low + part * (high - low), "HU"
+        return low + part * (high - low)
 
     mean = np.sum(weights * values)
     second, third, fourth = (np.sum(weights * (values - mean) ** power) for power in (2, 3, 4))
-    measures = {"mean_hu": (mean, "HU"), "sd_hu": (np.sqrt(second), "HU")}
+    measures = {"mean_hu": mean, "sd_hu": np.sqrt(second)}
     measures |= {f"laa{-limit}": share(values < limit) for limit in LOW_ATTENUATION_HU}
     measures |= {f"haa{-limit}": share(values > limit) for limit in HIGH_ATTENUATION_HU}
     measures["haa600_250"] = share((values > -600) & (values < -250))
@@ -44,8 +43,8 @@ def densitometry(hu: np.ndarray, voxel_ml: float) -> dict[str, tuple[float, str]
     if len(values) > 1 and size > 3:
         skewness = third / second**1.5 * np.sqrt(size * (size - 1)) / (size - 2)
         kurtosis = ((size + 1) * (fourth / second**2 - 3) + 6) * (size - 1) / ((size - 2) * (size - 3))
-        measures |= {"skewness": (skewness, "ratio"), "kurtosis": (kurtosis, "ratio")}
-    return measures | {"mass": (np.sum(counts * grams_per_ml(values)) * voxel_ml, "g")}
+        measures |= {"skewness": skewness, "kurtosis": kurtosis}
+    return measures | {"mass": np.sum(counts * grams_per_ml(values)) * voxel_ml}
 
 
 def grams_per_ml(hu: np.ndarray) -> np.ndarray:
@@ -65,10 +64,10 @@ def _histogram(hu: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.flatnonzero(counts) + float(lowest), counts[counts > 0]
 
 
-def expiration_densitometry(hu: np.ndarray) -> dict[str, tuple[float, str]]:
+def expiration_densitometry(hu: np.ndarray) -> dict[str, float]:
     return {
-        "mean_hu_expiration": (float(hu.mean(dtype=np.float64)), "HU"),
-        "laa856_expiration": (share_below(hu, TRAPPING_BELOW_HU), "%"),
+        "mean_hu": float(hu.mean(dtype=np.float64)),
+        "laa856": share_below(hu, TRAPPING_BELOW_HU),
     }
 
 
@@ -77,10 +76,10 @@ def normalised(calibrated_hu: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
     return gaussian(calibrated_hu, NORMALISING_MM / spacing_mm)
 
 
-def normalised_densitometry(hu: np.ndarray) -> dict[str, tuple[float, str]]:
+def normalised_densitometry(hu: np.ndarray) -> dict[str, float]:
     return {
-        "laa950_normalised": (share_below(hu, EMPHYSEMA_BELOW_HU), "%"),
-        "perc15_normalised": (float(np.percentile(hu, 15)), "HU"),
+        "laa950_normalised": share_below(hu, EMPHYSEMA_BELOW_HU),
+        "perc15_normalised": float(np.percentile(hu, 15)),
     }
 
 

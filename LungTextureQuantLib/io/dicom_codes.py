@@ -5,6 +5,7 @@ from typing import NamedTuple
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
+from ..core.measures import MeasureKind
 from ..core.outputs import LabelClass
 
 OWN_SCHEME = "99LTQ"
@@ -37,23 +38,6 @@ MEASURES = {
     "kurtosis": (DCM.Kurtosis, None),
 }
 """The concept and its derivation."""
-MEANINGS = {
-    "laa950_normalised": "Emphysema: normalised lung below -950 HU",
-    "haa600_250": "Lung between -600 and -250 HU",
-    "perc15": "15th percentile of attenuation",
-    "pd15": "15th percentile of density, adjusted for lung volume",
-    "fsad_normalised": "Gas trapping outside normalised emphysema",
-    "awv": "Airway volume over lung volume",
-}
-PREFIXES = {
-    "laa": "Lung below -{} HU",
-    "haa": "Lung above -{} HU",
-    "rca_": "Lung with subtype pattern: {}",
-    "srp_": "Mean probability of subtype: {}",
-    "cle_": "Lung with centrilobular grade: {}",
-    "prm_": "Parametric response map: {}",
-    "tissue_": "Tissue: {}",
-}
 UNITS = {
     "mL": Code("mL", "UCUM", "milliliter"),
     "g": Code("g", "UCUM", "gram"),
@@ -100,14 +84,9 @@ def segment_codes(map_name: str, item: LabelClass) -> tuple[Code, Code, Code | N
     return SCT.Tissue, own_code(f"{map_name}_{item.key}", item.name), None
 
 
-def measure_codes(name: str) -> tuple[Code, Code | None]:
+def measure_codes(name: str, kind: MeasureKind) -> tuple[Code, Code | None]:
     """A measure's concept and derivation. Our own codes have the measure's name as their value."""
-    if name in MEASURES:
-        return MEASURES[name]
-    base = name.removesuffix("_expiration")
-    worded = (text.format(base.removeprefix(start)) for start, text in PREFIXES.items() if base.startswith(start))
-    meaning = MEANINGS.get(base) or next(worded, base.capitalize().replace("hu", "HU"))
-    return own_code(name, meaning.replace("_", " ") + " in expiration" * (base != name)), None
+    return MEASURES.get(name) or (own_code(name, kind.meaning), None)
 
 
 def unit_code(unit: str) -> Code:

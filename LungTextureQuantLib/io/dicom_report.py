@@ -4,6 +4,7 @@ import highdicom as hd
 from pydicom.dataset import Dataset
 from pydicom.sr.codedict import codes
 
+from ..core.measures import MeasureKind
 from ..core.outputs import Measure
 from ..core.version import VERSION
 from .dicom_codes import measure_codes, own_code, site_of, unit_code
@@ -20,8 +21,9 @@ def measurement_report(results: Results, source: SourceSeries, segmentations: di
     regions: dict[str, list[Measure]] = {}
     for row in results.measures:
         regions.setdefault(row.region, []).append(row)
+    kinds = results.measure_kinds()
     with deriving():
-        groups = {name: _group(name, rows, source, segmentations) for name, rows in regions.items()}
+        groups = {name: _group(name, rows, kinds, source, segmentations) for name, rows in regions.items()}
         remarks = ["For research; not a medical device.", *(finding.message for finding in results.findings)]
         groups["lungs"][0].ContentSequence.extend(
             hd.sr.TextContentItem(own_code("remark", "Remark on quality"), text, hd.sr.RelationshipTypeValues.CONTAINS)
@@ -35,13 +37,17 @@ def measurement_report(results: Results, source: SourceSeries, segmentations: di
 
 
 def _group(
-    region: str, rows: list[Measure], source: SourceSeries, segmentations: dict[str, Dataset]
+    region: str,
+    rows: list[Measure],
+    kinds: dict[str, MeasureKind],
+    source: SourceSeries,
+    segmentations: dict[str, Dataset],
 ) -> "hd.sr.MeasurementsAndQualitativeEvaluations":
     """A side or a lobe refers to its segment. The other regions span several, so their sites alone name them."""
     content = {
         "finding_sites": [hd.sr.FindingSite(*site_of(region))],
         "algorithm_id": hd.sr.AlgorithmIdentification(PROGRAM, VERSION),
-        "measurements": list(map(_measurement, rows)),
+        "measurements": [_measurement(row, kinds[row.measure]) for row in rows],
     }
     for seg in (segmentations[name] for name in ("lungs", "lobes") if name in segmentations):
         for segment in seg.SegmentSequence:
@@ -57,6 +63,6 @@ def _group(
     return hd.sr.MeasurementsAndQualitativeEvaluations(hd.sr.TrackingIdentifier(hd.UID(), region), **content)
 
 
-def _measurement(row: Measure) -> "hd.sr.Measurement":
-    concept, derivation = measure_codes(row.measure)
+def _measurement(row: Measure, kind: MeasureKind) -> "hd.sr.Measurement":
+    concept, derivation = measure_codes(row.measure, kind)
     return hd.sr.Measurement(concept, row.value, unit_code(row.unit), derivation=derivation)

@@ -12,7 +12,7 @@ from ..core.fingerprint import fingerprint
 from ..core.geometry import Geometry
 from ..core.progress import Progress
 from ..core.remedies import Action, Keyword, Remedy
-from ..core.scan import INSPIRATION
+from ..core.roles import INSPIRATION
 from ..core.volume import Volume
 from .archives import unpack_if_zipped
 from .dicom import find_series

@@ -10,7 +10,7 @@ from ..core.extras import require
 from ..core.outputs import Map
 from ..core.progress import Progress, ProgressCallback
 from ..core.remedies import Keyword
-from ..core.scan import EXPIRATION, INSPIRATION
+from ..core.roles import EXPIRATION, INSPIRATION
 from ..core.version import VERSION
 from .atomic import atomic_folder, check_destination
 from .dicom_source import SourceSeries, analysed_series
@@ -111,7 +111,8 @@ def _write_dicom(
     from .dicom_report import measurement_report
     from .dicom_segmentation import segmentation
 
-    own = [name for name, item in labels.items() if not name.startswith(f"{EXPIRATION}_") and item.volume.array.any()]
+    of_expiration = set(map(EXPIRATION.prefixed, labels))
+    own = [name for name, item in labels.items() if name not in of_expiration and item.volume.array.any()]
     headers = {}
     for number, name in enumerate(progress.part(0, 0.8).over(own), 1):
         is_given = name in ("lungs", "lobes") and results.record["inputs"][INSPIRATION]["mask"] == "given"

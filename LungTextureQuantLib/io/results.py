@@ -8,17 +8,19 @@ from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ..core.errors import LungTextureQuantError
+from ..core.measures import MeasureKind, measure_kinds
 from ..core.outputs import Finding, LabelClass, Map, Measure, Outputs
 from ..core.volume import Volume
 from .atomic import atomic_folder, check_destination
 from .image_writing import write_image
 from .images import read_image
 from .manifest import FILE_DIGESTS, OWN_DIGEST, digest_file, write_manifest
+from .record import StudyRecord
 
 FORMAT = "lungtexturequant-results"
 FORMAT_VERSION = 1
@@ -30,7 +32,11 @@ SUFFIXES = {"maps": "nrrd", "arrays": "npz", "pages": "html"}
 class Results(Outputs):
     """Maps, measures and findings, with ``record``: the settings, inputs, models and steps that led to them."""
 
-    record: dict[str, Any] = field(default_factory=dict)
+    record: StudyRecord = field(default_factory=lambda: StudyRecord())
+
+    def measure_kinds(self) -> dict[str, MeasureKind]:
+        """The title and unit of every measure that these results can hold, by name."""
+        return measure_kinds({name: item.classes for name, item in self.maps.items()})
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the results folder, whole or not at all. Only with ``overwrite`` are earlier results replaced.
@@ -100,7 +106,7 @@ class Results(Outputs):
         with (folder / MEASURES_FILE).open(newline="", encoding="utf-8") as file:
             rows = list(csv.DictReader(file))
         results.measures = [Measure(row["region"], row["measure"], float(row["value"]), row["unit"]) for row in rows]
-        results.record = study
+        results.record = cast(StudyRecord, study)
         return results
 
 

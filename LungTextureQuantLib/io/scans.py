@@ -14,7 +14,8 @@ from ..core.errors import LungTextureQuantError
 from ..core.geometry import UPRIGHT_AXES, Geometry
 from ..core.progress import SILENT, Progress
 from ..core.remedies import Action, Keyword, Remedy
-from ..core.scan import INSPIRATION, Acquisition, Identity, Scan
+from ..core.roles import INSPIRATION
+from ..core.scan import Acquisition, Identity, Scan
 from ..core.volume import Volume
 from .archives import is_archive, unpack_if_zipped
 from .dicom import choose_series, read_series, stated_concerns

@@ -14,7 +14,6 @@ METHOD = "multiscale-pca-1"
 EXPLAINED_SHARE = 0.9
 MOST_COMPONENTS = 10
 FEWEST_POINTS = 10
-SCORE_UNIT = "SD"
 SCORE_LIMITS = (-3.0, 3.0)
 """Score maps are coloured between these limits in everyone."""
 VARIANCE_FLOOR = 1e-6

@@ -6,9 +6,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..core.geometry import bounding_box
+from ..core.measures import SCORE_UNIT
 from ..core.outputs import Map, component_maps
 from ..core.volume import Volume
-from .phenotypes import SCORE_UNIT, Sampling
+from .phenotypes import Sampling
 
 VOXEL_MM = 3.0
 REACH_IN_PITCHES = 1.5

@@ -1,9 +1,9 @@
 """The report's tables: a row for each region, and a column for each measure that the results have."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from ..core.outputs import Outputs
+from ..io.results import Results
 from .rendering import digits
 
 
@@ -22,9 +22,9 @@ class Table(NamedTuple):
 
 
 def measure_table(
-    results: Outputs, caption: str, columns: Mapping[str, str], colours: Mapping[str, str] | None = None
+    results: Results, caption: str, columns: Collection[str], colours: Mapping[str, str] | None = None
 ) -> Table:
-    """``columns`` gives the head of each measure, and ``colours`` those of the shares that make up a bar."""
+    """``columns`` names the measures, and ``colours`` gives those of the shares that make up a bar."""
     regions: dict[str, dict[str, float]] = {}
     units = {}
     for region, name, value, unit in results.measures:
@@ -39,5 +39,5 @@ def measure_table(
         )
         for region, own in regions.items()
     ]
-    heads = [columns[name] if units[name] == "ratio" else f"{columns[name]} ({units[name]})" for name in names]
-    return Table(caption, heads, rows)
+    kinds = results.measure_kinds()
+    return Table(caption, [kinds[name].heading for name in names], rows)

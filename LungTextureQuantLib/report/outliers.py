@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.measures import MEASURES
+
 MIN_CASES = 5
 OUTLIER_FROM = 4.0
 """Robust standard deviations from the median. Chance alone goes so far once in 16,000 values."""
@@ -32,18 +34,20 @@ class Watched(NamedTuple):
     usual: tuple[float, float] = (-np.inf, np.inf)
 
 
+def _named(measure: str) -> tuple[str, str]:
+    return MEASURES[measure].meaning, MEASURES[measure].unit
+
+
 WATCHED = {
     "mask_left_out": Watched("Lung outside the mask", "%", 0.8, tells_of_mask=True, usual=(0, 5)),
-    "volume": Watched("Lung volume", "mL", 0.06, is_skewed=True, tells_of_mask=True),
+    "volume": Watched(*_named("volume"), 0.06, is_skewed=True, tells_of_mask=True),
     "right_share": Watched("Right lung's share", "%", 1.5, tells_of_mask=True, usual=(40, 66)),
-    "haa250": Watched(
-        "Solid tissue in the mask (HAA-250)", "%", 0.15, is_skewed=True, tells_of_mask=True, usual=(0, 10)
-    ),
+    "haa250": Watched(*_named("haa250"), 0.15, is_skewed=True, tells_of_mask=True, usual=(0, 10)),
     "rind_share": Watched("Rind's share", "%", 1.5, tells_of_mask=True),
     "expired_share": Watched("Expiration over inspiration volume", "%", 5.0, tells_of_mask=True),
-    "mean_hu": Watched("Mean density", "HU", 10.0),
-    "laa950_normalised": Watched("Emphysema (normalised LAA-950)", "%", 0.8, is_skewed=True),
-    "fsad_normalised": Watched("Gas trapping (fSAD)", "%", 0.6, is_skewed=True),
+    "mean_hu": Watched(*_named("mean_hu"), 10.0),
+    "laa950_normalised": Watched(*_named("laa950_normalised"), 0.8, is_skewed=True),
+    "fsad_normalised": Watched(*_named("fsad_normalised"), 0.6, is_skewed=True),
 }
 SHARES = {"right_share": ("right", "volume"), "rind_share": ("rind", "volume")}
 SHARES["expired_share"] = ("lungs", "volume_expiration")

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NamedTuple
 
+from ..core import measures
+from ..core.measures import HIGH_ATTENUATION_HU, LOW_ATTENUATION_HU, ClassMeasure
 from ..core.outputs import LabelClass
 from ..core.progress import Progress
-from ..core.scan import INSPIRATION
+from ..core.roles import EXPIRATION, INSPIRATION
 from ..core.volume import Volume
-from ..features.density import HIGH_ATTENUATION_HU, LOW_ATTENUATION_HU
 from ..io.results import Results
 from ..models.subtypes import GRADES
 from .charts import density_histogram, prm_scatter
@@ -19,46 +20,24 @@ from .phenotype_charts import score_pictures
 from .planes import Cut, checkerboard_figure, choose_cuts, label_figure, value_figure
 from .rendering import embed_figure, format_value, render_template
 
-HEADLINES = {
-    "laa950_normalised": "Emphysema: lung destroyed (normalised LAA-950)",
-    "fsad_normalised": "Gas trapping in the rest of the lung (fSAD)",
-    "pd15": "PD15: the density to compare between visits",
-    "volume": "Lung volume",
-}
-DENSITY_COLUMNS = {
-    "laa950_normalised": "Normalised LAA-950",
-    "perc15_normalised": "Normalised Perc15",
-    "pd15": "PD15",
-    "volume": "Volume",
-    "volume_expiration": "Expiration volume",
-    "mean_hu_expiration": "Expiration mean",
-    "laa856_expiration": "Expiration LAA-856",
-}
+HEADLINES = ("laa950_normalised", "fsad_normalised", "pd15", "volume")
+DENSITY_COLUMNS = (
+    "laa950_normalised",
+    "perc15_normalised",
+    "pd15",
+    "volume",
+    *map(EXPIRATION.suffixed, ("volume", "mean_hu", "laa856")),
+)
 DENSITOMETRY_TABLES = {
-    "Shares by threshold": {
-        **{f"laa{-limit}": f"LAA{limit}" for limit in LOW_ATTENUATION_HU},
-        **{f"haa{-limit}": f"HAA{limit}" for limit in HIGH_ATTENUATION_HU},
-        "haa600_250": "−600 to −250",
-    },
-    "The histogram": {
-        "mean_hu": "Mean",
-        "sd_hu": "SD",
-        "perc10": "Perc10",
-        "perc15": "Perc15",
-        "skewness": "Skewness",
-        "kurtosis": "Excess kurtosis",
-        "mass": "Mass",
-    },
+    "Shares by threshold": (
+        *(f"laa{-limit}" for limit in LOW_ATTENUATION_HU),
+        *(f"haa{-limit}" for limit in HIGH_ATTENUATION_HU),
+        "haa600_250",
+    ),
+    "The histogram": ("mean_hu", "sd_hu", "perc10", "perc15", "skewness", "kurtosis", "mass"),
 }
-MOTION_COLUMNS = {
-    "jacobian_median": "Median Jacobian",
-    "volume_ratio": "Volume ratio",
-    "adi_median": "Median ADI",
-    "tissue_fraction_median": "Median tissue fraction",
-    "air_trapping": "Air trapping",
-}
-CLASS_MAPS = {"subtypes": "rca", "tissue": "tissue", "prm": "prm"}
-"""Label maps, and the prefix of their measures."""
+MOTION_COLUMNS = ("jacobian_median", "volume_ratio", "adi_median", "tissue_fraction_median", "air_trapping")
+CLASS_MAPS = {family.map_name: family for family in (measures.SUBTYPE_SHARE, measures.TISSUE_SHARE, measures.PRM_SHARE)}
 JACOBIAN_LIMITS = (0.4, 1.1)
 LIBRARIES = ("numpy", "scipy", "numba", "SimpleITK")
 
@@ -74,7 +53,7 @@ class Section(NamedTuple):
 def report_page(results: Results, hu: Volume, progress: Progress) -> str:
     """Render results whose label maps lie on the upright grid of ``hu``, or on a part of it."""
     whole = {row.measure: format_value(row.value, row.unit) for row in results.measures if row.region == "lungs"}
-    titles = dict(HEADLINES)
+    titles = {name: measures.MEASURES[name].meaning for name in HEADLINES}
     if "lungs-cut-off" in {finding.code for finding in results.findings}:
         titles["volume"] = "Volume of the scanned part"
     return render_template(
@@ -122,7 +101,9 @@ def _sections(results: Results, hu: Volume, progress: Progress) -> list[Section]
 def _pattern_section(results: Results, hu: Volume, cuts: list[Cut]) -> Section:
     item = results.maps["patterns"]
     shares = {row.measure: row.value for row in results.measures if row.region == "lungs"}
-    chart = histogram_figure([shares[f"pattern_{label.key}"] for label in item.classes], item.classes, "% of lung")
+    chart = histogram_figure(
+        [shares[name] for name in measures.PATTERN_SHARE.kinds(item.classes)], item.classes, "% of lung"
+    )
     return Section(
         "patterns", item.title, [embed_figure(label_figure(hu, cuts, item)), embed_figure(chart)], item.classes
     )
@@ -130,15 +111,14 @@ def _pattern_section(results: Results, hu: Volume, cuts: list[Cut]) -> Section:
 
 def _phenotype_section(results: Results, hu: Volume, cuts: list[Cut]) -> Section:
     pictures = score_pictures(hu, cuts, results.maps, results.maps["lungs"].volume)
-    names = [name for name in results.maps if name.startswith("phenotype_score_")]
-    columns = {f"{name}_mean": f"Score {number}" for number, name in enumerate(names, 1)}
+    columns = [f"{name}_mean" for name in results.maps]
     return Section("phenotypes", "Phenotype", pictures, tables=[measure_table(results, "Mean scores", columns)])
 
 
 def _factor_section(results: Results, hu: Volume, cuts: list[Cut]) -> Section:
     item = results.maps["factors"]
-    scores = measure_table(results, "Scores", {f"{label.key}_score": label.name for label in item.classes})
-    shares = measure_table(results, "Lung in each", {f"share_{label.key}": label.name for label in item.classes})
+    scores = measure_table(results, "Scores", measures.FACTOR_SCORE.kinds(item.classes))
+    shares = measure_table(results, "Lung in each", measures.FACTOR_SHARE.kinds(item.classes))
     return Section("factors", item.title, [embed_figure(label_figure(hu, cuts, item))], item.classes, [scores, shares])
 
 
@@ -146,18 +126,17 @@ def _class_section(results: Results, name: str, hu: Volume, cuts: list[Cut]) -> 
     item = results.maps[name]
     pictures = [embed_figure(label_figure(hu, cuts, item))]
 
-    def shares(caption: str, prefix: str, classes: Sequence[LabelClass]) -> Table:
-        by_measure = {f"{prefix}_{label.key}": label for label in classes}
-        heads = {measure: label.name for measure, label in by_measure.items()}
-        return measure_table(results, caption, heads, {measure: label.colour for measure, label in by_measure.items()})
+    def shares(caption: str, family: ClassMeasure) -> Table:
+        colours = {family.name_for(label): label.colour for label in item.classes}
+        return measure_table(results, caption, colours, colours)
 
     caption = "Lung that shows each pattern; not lung destroyed" if name == "subtypes" else "Share of each class"
-    tables = [shares(caption, CLASS_MAPS[name], item.classes)]
+    tables = [shares(caption, CLASS_MAPS[name])]
     if name == "subtypes":
-        grades = {f"cle_{grade.key}": grade.name for grade in GRADES}
+        grades = measures.GRADE_SHARE.kinds(GRADES)
         tables.append(measure_table(results, "The centrilobular share by grade", grades))
     if name == "prm":
-        tables.append(shares("Fractional share of each class", "prm_fraction", item.classes))
+        tables.append(shares("Fractional share of each class", measures.PRM_FRACTION_SHARE))
         if histogram := results.arrays.get("prm_histogram"):
             pictures.append(embed_figure(prm_scatter(histogram["counts"], histogram["edges_hu"], item.classes)))
     return Section(name, item.title, pictures, item.classes, tables)

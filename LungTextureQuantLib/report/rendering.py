@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-DECIMALS = {"mL": 0, "HU": 0, "g": 0, "g/L": 1, "%": 1}
+from ..core.measures import DECIMALS
 
 
 def render_template(template: str, **values: Any) -> str:

@@ -14,7 +14,7 @@ from ..cohort.cohort_table import ABSENT
 from ..cohort.finished_batch import FinishedBatch, FinishedCase
 from ..core.errors import LungTextureQuantError
 from ..core.outputs import NEGATIONS
-from ..core.scan import INSPIRATION
+from ..core.roles import INSPIRATION
 from ..io.numbers import AmbiguousNumber, decimal_marks_of, read_number
 from ..io.tables import column_key, read_table
 
@@ -77,7 +77,9 @@ class Clinical:
         if name in self.columns:
             texts = [cells[name] for _, cells in self.rows]
         elif name in FROM_SCANS:
-            texts = [case.results().record["inputs"][INSPIRATION][name] or "not recorded" for case in self.cases]
+            texts = [
+                str(case.results().record["inputs"][INSPIRATION].get(name) or "not recorded") for case in self.cases
+            ]
         else:
             raise LungTextureQuantError(f"{self.path} has no column {column}. It has {', '.join(self.columns)}.")
         spelling = {_key(text).rstrip("."): text for text in sorted(texts, reverse=True)}

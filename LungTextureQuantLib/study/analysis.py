@@ -2,26 +2,33 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 from ..anatomy.mask_labels import parse_convention
-from ..core.checks import CHECKS
+from ..core.checks import parse_accepted
 from ..core.errors import LungTextureQuantError
+from ..core.names import split_names
 from ..core.progress import Progress, ProgressCallback
 from ..core.remedies import Action, Keyword, Part, Remedy
-from ..core.scan import EXPIRATION, INSPIRATION
-from ..io.masks import load_mask
+from ..core.roles import EXPIRATION, INSPIRATION, Role, ScanInput, scan_keywords
+from ..io.record import RecordedSettings
 from ..io.results import Results
-from ..io.scans import ImageSource, ScanSource, load_scan
-from ..models.model_file import BUNDLED_KINDS, ModelFile
-from .runner import checked_options, run_steps, skip_reason, wanted_steps
+from ..io.scans import ImageSource, ScanSource
+from .runner import run_steps
+from .selection import GIVE_EXPIRATION, checked_options, load_models, skip_reason, wanted_steps
+from .settings import Settings
 from .step_cache import StepCache
-from .steps import STEPS
-from .subject import REFERENCE_VOLUME_ML, Subject
+from .visit import Visit, hu_offset_of
+
+REFERENCE_RANGE_ML = (100.0, 20_000.0)
+READING_SHARE = 0.04
+"""Of the time, for each scan."""
 
 
 def analyze(
-    inspiration: ScanSource,
-    expiration: ScanSource | None = None,
+    inspiration: ScanSource | ScanInput,
+    expiration: ScanSource | ScanInput | None = None,
     *,
     steps: str | Sequence[str] | None = None,
     mask: ImageSource | None = None,
@@ -30,7 +37,7 @@ def analyze(
     series: str | None = None,
     expiration_series: str | None = None,
     spacing: Sequence[float] | None = None,
-    hu_offset: float = 0.0,
+    hu_offset: float | None = None,
     expiration_spacing: Sequence[float] | None = None,
     expiration_hu_offset: float | None = None,
     models: Sequence[str | os.PathLike[str]] = (),
@@ -47,6 +54,7 @@ def analyze(
 
     Args:
         inspiration, expiration: A DICOM folder, an image file, a SimpleITK image, a ``Volume`` or a loaded ``Scan``.
+            A ``ScanInput`` is any of those with its mask, series, spacing and offset.
         steps: By default, every step that the inputs allow.
         mask, expiration_mask: Lung masks to use in place of the automatic ones.
         mask_labels: What the masks' labels mean, where that is unclear.
@@ -56,7 +64,7 @@ def analyze(
         expiration_spacing, expiration_hu_offset: The same for the expiration alone.
         models: Model files: in place of the bundled ones, or those of a cohort.
         skip_unsuited_models: Go on without a cohort's model that cannot take these scans, as ``batch`` does.
-        reference_volume: The lung volume in mL that Perc15 is adjusted to, such as the predicted capacity.
+        reference_volume: The lung volume in mL that PD15 and Perc15 are adjusted to, such as the predicted capacity.
         label: Names the case in its report.
         accept: Plausibility checks to overrule.
         synthetic: Marks the results as those of a generated image and of no patient.
@@ -67,101 +75,61 @@ def analyze(
     Raises:
         LungTextureQuantError: With the cause and the way out.
     """
-    names, accepted = None if steps is None else _listed(steps), _listed(accept)
+    keywords = dict(locals())
+    inputs = {role: own for role in Role if (own := _scan_input(role, keywords))}
+    names = None if steps is None else split_names(steps)
     model_files = load_models(models)
-    chosen = wanted_steps(names, expiration is not None, model_files, skip_unsuited_models)
-    if unknown := sorted(set(accepted) - set(CHECKS)):
-        raise LungTextureQuantError(
-            Keyword("accept"), f" knows no check {unknown[0]}. Choose from {', '.join(CHECKS)}."
-        )
-    if expiration is None and (expiration_mask is not None or expiration_series is not None):
-        raise LungTextureQuantError(
-            "An expiration mask or series was given without the scan. ",
-            Remedy(Action.GIVE_EXPIRATION, "Give ", Keyword("expiration")),
-            ".",
-        )
-    if expiration is None and (expiration_spacing is not None or expiration_hu_offset is not None):
-        raise LungTextureQuantError(
-            "An expiration spacing or HU offset was given without the scan. ",
-            Remedy(Action.GIVE_EXPIRATION, "Give ", Keyword("expiration")),
-            " or, for the inspiration, use ",
-            Keyword("spacing"),
-            " and ",
-            Keyword("hu_offset"),
-            ".",
-        )
+    chosen = wanted_steps(names, EXPIRATION in inputs, model_files, skip_unsuited_models)
     if label != label.encode(errors="replace").decode():
         raise LungTextureQuantError(Keyword("label"), " is not valid UTF-8. Type it again.")
     if mask_labels is not None:
         parse_convention(mask_labels)
-    reference_ml = REFERENCE_VOLUME_ML if reference_volume is None else float(reference_volume)
-    if not 100 <= reference_ml <= 20_000:
+    reference_ml = None if reference_volume is None else float(reference_volume)
+    if reference_ml is not None and not REFERENCE_RANGE_ML[0] <= reference_ml <= REFERENCE_RANGE_ML[1]:
         raise LungTextureQuantError(Keyword("reference_volume", reference_ml), " is no lung volume. Give it in mL.")
     values = checked_options(options or {})
-    subject = Subject({}, {}, model_files, mask_labels, accepted, label, synthetic, reference_volume, values)
-    whole = Progress(progress)
-    expiration_offset = hu_offset if expiration_hu_offset is None else expiration_hu_offset
-    given = (
-        (INSPIRATION, inspiration, series, mask, spacing, hu_offset),
-        (EXPIRATION, expiration, expiration_series, expiration_mask, expiration_spacing, expiration_offset),
-    )
-    for index, (role, source, uid, mask_source, own_spacing, offset) in enumerate(given):
-        if source is not None:
-            part = whole.part(0.04 * index, 0.04 * (index + 1), f"Reading the {role}")
-            part(0)
-            scan = load_scan(
-                source,
-                role=role,
-                series=uid,
-                spacing_mm=own_spacing,
-                fallback_spacing_mm=spacing,
-                hu_offset=offset,
-                progress=part,
-            )
-            subject.scans[role] = scan
-            if mask_source is not None:
-                subject.masks[role] = load_mask(mask_source, scan, f"the {role} mask")
+    settings = Settings(model_files, values, parse_accepted(accept), label, synthetic, reference_ml)
+    whole, read = Progress(progress), READING_SHARE * len(inputs)
+    visit = Visit.read(inputs, mask_labels, whole.part(0, read))
     for step in chosen:
         must_run = not skip_unsuited_models if step.for_model else step.name in (names or ())
-        if must_run and (reason := skip_reason(step, subject)):
+        if must_run and (reason := skip_reason(step, visit)):
             way_out: list[Part] = [Remedy(Action.LEAVE_OUT_STEP, "Leave it out of ", Keyword("steps"))]
             if names is None:
                 way_out = ["Give such a scan, or ", Remedy(Action.REMOVE_MODEL, "leave out ", Keyword("models"))]
             raise LungTextureQuantError(f"The step {step.name} cannot run. {reason} ", *way_out, ".")
-    settings = {
-        "steps": [step.name for step in chosen],
-        "mask_labels": mask_labels,
-        "spacing": None if spacing is None else [float(value) for value in spacing],
-        "hu_offset": float(hu_offset),
-        "reference_volume": reference_ml,
-        "expiration_spacing": None if expiration_spacing is None else [float(value) for value in expiration_spacing],
-        "expiration_hu_offset": float(expiration_offset),
-        "accept": list(accepted),
-    }
-    return run_steps(subject, chosen, settings, whole.part(0.08, 1), cache)
+    asked_for = RecordedSettings(
+        steps=[step.name for step in chosen],
+        mask_labels=mask_labels,
+        spacing=_spacing_of(inputs, INSPIRATION),
+        hu_offset=hu_offset_of(inputs, INSPIRATION),
+        reference_volume=reference_ml,
+        expiration_spacing=_spacing_of(inputs, EXPIRATION),
+        expiration_hu_offset=hu_offset_of(inputs, EXPIRATION),
+        accept=list(settings.accept),
+    )
+    return run_steps(visit, settings, chosen, asked_for, whole.part(read, 1), cache)
 
 
-def _listed(names: str | Sequence[str]) -> tuple[str, ...]:
-    parts = (part.strip() for name in ([names] if isinstance(names, str) else names) for part in name.split(","))
-    return tuple(dict.fromkeys(filter(None, parts)))
+def _scan_input(role: Role, keywords: Mapping[str, Any]) -> ScanInput | None:
+    """One scan of ``analyze``'s arguments. A keyword beside a ``ScanInput`` takes the place of its field."""
+    fields = scan_keywords(role)
+    given = [keyword for keyword in fields if keyword != role and keywords[keyword] is not None]
+    source = keywords[role]
+    if source is None and role is INSPIRATION:
+        raise LungTextureQuantError("No inspiration scan was given. Give a DICOM folder or an image.")
+    if source is None and given:
+        raise LungTextureQuantError(
+            Keyword(fields[given[0]], role=role),
+            f" was given without the {role} scan. ",
+            GIVE_EXPIRATION,
+            ", or leave it out.",
+        )
+    if isinstance(source, ScanInput):
+        return replace(source, **{fields[keyword]: keywords[keyword] for keyword in given})
+    return None if source is None else ScanInput.from_keywords(role, keywords)
 
 
-def load_models(paths: Sequence[str | os.PathLike[str]]) -> dict[str, ModelFile]:
-    """The model of each kind: the given one, or else the bundled one."""
-    models: dict[str, ModelFile] = {}
-    for path in paths:
-        model = ModelFile.load(path)
-        if model.kind not in STEPS or model.method not in STEPS[model.kind].methods:
-            raise LungTextureQuantError(
-                f"This version cannot apply the model {path} ({model.kind}, {model.method}). ",
-                Remedy(Action.UPDATE_FOR_MODEL, "Update LungTextureQuant"),
-                ".",
-            )
-        if model.kind in models:
-            raise LungTextureQuantError(
-                f"Two {model.kind} models were given. ",
-                Remedy(Action.REMOVE_MODEL, "Give one ", Keyword("models"), " of each kind"),
-                ".",
-            )
-        models[model.kind] = model
-    return {kind: ModelFile.bundled(kind) for kind in BUNDLED_KINDS if kind not in models} | models
+def _spacing_of(inputs: Mapping[Role, ScanInput], role: Role) -> list[float] | None:
+    spacing = inputs[role].spacing if role in inputs else None
+    return None if spacing is None else [float(value) for value in spacing]

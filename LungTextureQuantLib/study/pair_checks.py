@@ -1,16 +1,16 @@
 """Whether two scans can be one person's inspiration and expiration."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.checks import implausible
-from ..core.outputs import Finding, Outputs
+from ..core.outputs import Finding
 from ..core.remedies import Action, Remedy
-from ..core.scan import EXPIRATION, INSPIRATION
-from .quality import INCOMPLETE
-from .subject import Subject, named_for
+from ..core.roles import EXPIRATION, INSPIRATION
+from .visit import Visit
 
 MAX_DAYS_APART = 30
 SWAPPED_FROM_RATIO = 1.05
@@ -20,17 +20,17 @@ LITTLE_CHANGE_FROM_RATIO = 0.9
 SAME_BREATH_WITHIN = 0.03
 
 
-def check_scans(subject: Subject) -> Iterator[Finding]:
+def check_scans(visit: Visit, accept: Collection[str]) -> Iterator[Finding]:
     """What headers and voxels can tell before any work is done. No message repeats an id or a date."""
-    first, second = subject.scans[INSPIRATION], subject.scans[EXPIRATION]
+    first, second = visit.scans[INSPIRATION], visit.scans[EXPIRATION]
     if _differ(first.identity.patient_id, second.identity.patient_id):
-        yield implausible("patient", subject.accept, "The two scans have different patient ids.", "Check the pair")
+        yield implausible("patient", accept, "The two scans have different patient ids.", "Check the pair")
     if _days_apart(first.identity.study_date, second.identity.study_date) > MAX_DAYS_APART:
         problem = f"The two scans' study dates are more than {MAX_DAYS_APART} days apart."
-        yield implausible("dates", subject.accept, problem, "Give the two scans of one visit")
+        yield implausible("dates", accept, problem, "Give the two scans of one visit")
     if np.array_equal(first.hu.array, second.hu.array):
         problem = "The inspiration and the expiration are the same scan."
-        yield implausible("same-scan", subject.accept, problem, "Give the other scan, or no expiration")
+        yield implausible("same-scan", accept, problem, "Give the other scan, or no expiration")
     if _differ(first.acquisition.kernel, second.acquisition.kernel):
         yield Finding(
             "kernels-differ",
@@ -39,24 +39,30 @@ def check_scans(subject: Subject) -> Iterator[Finding]:
         )
 
 
-def check_lungs(subject: Subject, lungs: Outputs) -> Iterator[Finding]:
+class ScannedLungs(NamedTuple):
+    """``coverage`` has the concerns by which they are not two whole lungs."""
+
+    volume_ml: float
+    median_hu: float
+    coverage: set[str]
+
+
+def check_lungs(inhaled: ScannedLungs, exhaled: ScannedLungs, accept: Collection[str]) -> Iterator[Finding]:
     """Compare volumes if both masks show the same whole lungs, and otherwise densities."""
-    inspiration_ml, expiration_ml = lungs.measure("volume"), lungs.measure("volume_expiration")
-    ratio, codes = expiration_ml / inspiration_ml, {finding.code for finding in lungs.findings}
-    partial = {code.removeprefix("expiration-") for code in codes} & (INCOMPLETE | {"in-plane"}) - {"one-lung"}
-    if partial or ("one-lung" in codes) != ("expiration-one-lung" in codes):
-        inhaled, exhaled = (
-            np.median(subject.scans[role].hu.array[lungs.maps[named_for(role, "lungs")].volume.array > 0])
-            for role in (INSPIRATION, EXPIRATION)
-        )
-        if exhaled < inhaled - SWAPPED_FROM_HU:
+    ratio = exhaled.volume_ml / inhaled.volume_ml
+    is_partial = (inhaled.coverage | exhaled.coverage) - {"one-lung", "small-chest"}
+    if is_partial or "one-lung" in inhaled.coverage ^ exhaled.coverage:
+        if exhaled.median_hu < inhaled.median_hu - SWAPPED_FROM_HU:
             yield _swapped(
-                subject, f"denser in the inspiration ({inhaled:.0f} HU) than in the expiration ({exhaled:.0f} HU)"
+                accept,
+                f"denser in the inspiration ({inhaled.median_hu:.0f} HU) than in the expiration "
+                f"({exhaled.median_hu:.0f} HU)",
             )
     elif ratio > SWAPPED_FROM_RATIO:
         yield _swapped(
-            subject,
-            f"larger in the expiration ({expiration_ml:.0f} mL) than in the inspiration ({inspiration_ml:.0f} mL)",
+            accept,
+            f"larger in the expiration ({exhaled.volume_ml:.0f} mL) than in the inspiration "
+            f"({inhaled.volume_ml:.0f} mL)",
         )
     elif ratio > LITTLE_CHANGE_FROM_RATIO:
         yield Finding(
@@ -66,19 +72,19 @@ def check_lungs(subject: Subject, lungs: Outputs) -> Iterator[Finding]:
         )
 
 
-def check_motion(subject: Subject, jacobians: np.ndarray) -> Iterator[Finding]:
+def check_motion(jacobians: np.ndarray, accept: Collection[str]) -> Iterator[Finding]:
     """What only registration shows, whatever the two scans cover and however they were reconstructed."""
     if np.median(jacobians) > SWAPPED_FROM_RATIO:
-        yield _swapped(subject, f"{np.median(jacobians):.2f} times as large in the expiration as in the inspiration")
+        yield _swapped(accept, f"{np.median(jacobians):.2f} times as large in the expiration as in the inspiration")
     if np.median(np.abs(jacobians - 1)) < SAME_BREATH_WITHIN:
         problem = "The lungs do not change between the two scans, so they seem to be of the same breath-hold."
-        yield implausible("same-scan", subject.accept, problem, "Give the other scan, or no expiration")
+        yield implausible("same-scan", accept, problem, "Give the other scan, or no expiration")
 
 
-def _swapped(subject: Subject, how: str) -> Finding:
+def _swapped(accept: Collection[str], how: str) -> Finding:
     return implausible(
         "swapped",
-        subject.accept,
+        accept,
         f"The lungs are {how}, so the scans seem to be swapped.",
         Remedy(Action.SWAP_SCANS, "Exchange them"),
     )

@@ -14,10 +14,13 @@ from ..anatomy.orientation import orientation_concerns
 from ..anatomy.sides import LEFT, RIGHT
 from ..core.checks import Concern
 from ..core.filters import block_mean
-from ..core.scan import AIR_HU, INSPIRATION, PARENCHYMA_BELOW_HU, Scan
+from ..core.roles import INSPIRATION
+from ..core.scan import AIR_HU, PARENCHYMA_BELOW_HU, Scan
 
-INCOMPLETE = frozenset({"lungs-cut-off", "one-lung", "partial-mask", "accepted-lung-mask"})
-"""The findings by which a mask is not two whole lungs."""
+INCOMPLETE = frozenset({"lungs-cut-off", "one-lung", "partial-mask", "lung-mask", "lung-size"})
+"""The concerns by which a mask is not two whole lungs."""
+NOT_WHOLE_ADULT_LUNGS = INCOMPLETE | {"small-chest", "in-plane"}
+"""Those that later steps heed. They stand in the fact ``coverage``."""
 THICK_ABOVE_MM = 2.6
 NOISY_ABOVE_HU = 40.0
 SHALLOW_ABOVE_HU = -810.0
@@ -38,7 +41,9 @@ def anatomy_concerns(
     lung = lungs.sides > 0
     cuts = cut_edges(scan, coarse, lung)
     absent = [name for side, name in ((RIGHT, "right"), (LEFT, "left")) if not (lungs.sides == side).any()]
-    of_mask = mask_concerns(scan, coarse, lungs.sides, calibration, has_named_parts)
+    of_mask = mask_concerns(
+        scan, coarse, lungs.sides, calibration, lungs.is_given, has_named_parts or (lungs.is_given and bool(cuts))
+    )
     yield from size_concerns(scan, lungs.sides, is_whole=not (cuts or absent or (of_mask and lungs.is_given)))
     yield from orientation_concerns(coarse, lungs.sides, scan.hu.geometry.spacing_mm[0])
     yield from of_mask

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from ..anatomy.body import unscanned
 from ..anatomy.coarse_scan import coarsen_scan
 from ..anatomy.lungs import MIN_LUNG_ML, segment_airways, segment_lungs
 from ..anatomy.user_mask import interpret_user_mask
-from ..core.checks import CHECKS, judge_concerns
+from ..core.checks import judge_concerns, parse_accepted
 from ..core.errors import LungTextureQuantError
 from ..core.geometry import Box, bounding_box
 from ..core.outputs import Finding, LabelClass, Map, Outputs
@@ -20,13 +20,14 @@ from ..core.remedies import Keyword
 from ..core.scan import Scan
 from ..core.version import VERSION
 from ..io.masks import load_mask
+from ..io.record import RecordedSettings, StudyRecord
 from ..io.results import Results
 from ..io.scans import ImageSource, ScanSource, load_scan
 from ..motion import registration
 from ..motion.quality import Quality
 from ..motion.registration import MaskedScan, Registration
-from .step import MARGIN_MM
-from .subject import input_facts
+from .context import MARGIN_MM
+from .visit import input_facts
 
 MECHANICS_TITLES = {
     "jacobian": "Jacobian determinant",
@@ -64,15 +65,13 @@ def register(
     Raises:
         LungTextureQuantError: For bad input, and if the registration fails.
     """
-    whole, scans, grids, began = Progress(progress), [], [], time.perf_counter()
-    record: dict[str, Any] = {"program_version": VERSION, "settings": {}, "inputs": {}}
-    names = [accept] if isinstance(accept, str) else accept
-    accepted = list(dict.fromkeys(",".join(names).replace(",", " ").split()))
-    if unknown := sorted(set(accepted) - set(CHECKS)):
-        raise LungTextureQuantError(
-            Keyword("accept"), f" knows no check {unknown[0]}. Choose from {', '.join(CHECKS)}."
-        )
-    record["settings"]["accept"] = accepted
+    whole = Progress(progress)
+    began = time.perf_counter()
+    scans = []
+    grids = []
+    accepted = parse_accepted(accept)
+    settings: dict[str, Any] = {"accept": list(accepted)}
+    record = StudyRecord(program_version=VERSION, settings=cast(RecordedSettings, settings), inputs={})
     findings = []
     given = (
         ("fixed", fixed, fixed_mask, fixed_series, fixed_spacing, fixed_hu_offset),
@@ -89,8 +88,8 @@ def register(
         scans.append(masked(scan, _found_lungs(scan) if mask is None else _given_lungs(scan, mask)))
         grids.append(scan.stored_grid)
         record["inputs"][role] = input_facts(scan, mask is not None)
-        record["settings"][f"{role}_spacing"] = None if spacing is None else [float(value) for value in spacing]
-        record["settings"][f"{role}_hu_offset"] = float(hu_offset)
+        settings[f"{role}_spacing"] = None if spacing is None else [float(value) for value in spacing]
+        settings[f"{role}_hu_offset"] = float(hu_offset)
     loaded = time.perf_counter()
     found = registration.register(scans[0], scans[1], whole.part(0.4, 0.95, "Registering"))
     if problem := failure(found.quality):

@@ -1,183 +1,198 @@
-"""Choosing the steps for a subject, and running them."""
+"""Running the steps of one analysis."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ..core.errors import LungTextureQuantError
+from ..core.checks import overruled_checks
 from ..core.fingerprint import fingerprint
-from ..core.outputs import Finding
+from ..core.geometry import Geometry
+from ..core.outputs import Finding, Map, Outputs
 from ..core.progress import Progress
-from ..core.remedies import Action, Keyword, Remedy
-from ..core.scan import EXPIRATION, INSPIRATION
+from ..core.roles import INSPIRATION, Role
 from ..core.version import VERSION
 from ..core.volume import Volume
+from ..io.record import RecordedSettings, StepOutputs, StudyRecord
 from ..io.results import Results
-from ..models.model_file import ModelFile
-from .option import OptionValue
-from .step import Context, Step, StepFailed
+from .context import Context
+from .pair_checks import check_scans
+from .selection import skip_reason
+from .settings import Settings
+from .staleness import Run, Scope, fingerprint_runs, plan_runs
+from .step import Step, StepFailed
 from .step_cache import StepCache
-from .steps import STEPS
-from .subject import Subject, input_facts
+from .visit import Visit, input_facts
 
-
-def wanted_steps(
-    names: Sequence[str] | None, has_expiration: bool, models: Mapping[str, ModelFile], skip_unsuited: bool = False
-) -> list[Step]:
-    """The named steps with those that they need, in running order; by default, all that have their model.
-
-    With ``skip_unsuited``, a model that lacks its expiration is no error: the run then skips its step.
-    """
-    steps = [
-        step.for_model(models[step.name]) if step.for_model and step.name in models else step for step in STEPS.values()
-    ]
-    unsuited = [step for step in steps if step.for_model and step.needs_pair and not has_expiration]
-    for step in unsuited:
-        if not skip_unsuited and (names is None or step.name in names):
-            raise LungTextureQuantError(
-                f"The model {models[step.name].name} was trained with expirations, and needs one. ",
-                Remedy(Action.GIVE_EXPIRATION, "Give ", Keyword("expiration")),
-                ", or ",
-                Remedy(Action.REMOVE_MODEL, "a model of inspirations alone"),
-                ".",
-            )
-    if names is None:
-        return [step for step in steps if not step.methods or step.name in models]
-    if not names or set(names) - set(STEPS):
-        unknown = ", ".join(sorted(set(names) - set(STEPS))) or "an empty list"
-        raise LungTextureQuantError(Keyword("steps"), f" cannot take {unknown}. Choose from {', '.join(STEPS)}.")
-    wanted = set(names)
-    for step in reversed(steps):
-        if step.name in wanted and step in unsuited:
-            wanted.add("lungs")
-        elif step.name in wanted:
-            if step.needs_pair and not has_expiration:
-                raise LungTextureQuantError(
-                    f"The step {step.name} needs an expiration scan. ",
-                    Remedy(Action.GIVE_EXPIRATION, "Give ", Keyword("expiration")),
-                    ".",
-                )
-            if step.methods and step.name not in models:
-                raise LungTextureQuantError(
-                    f"The step {step.name} needs a model of your cohort. ",
-                    Remedy(Action.GIVE_MODEL, "Give it with ", Keyword("models")),
-                    ".",
-                )
-            wanted |= {*step.needs, *(step.prefers if has_expiration else ())}
-    return [step for step in steps if step.name in wanted]
-
-
-def checked_options(given: Mapping[str, object]) -> dict[str, OptionValue]:
-    """The value of every step's options: as given, or else the default."""
-    declared = {option.name: option for step in STEPS.values() for option in step.options}
-    if unknown := sorted(set(given) - set(declared)):
-        raise LungTextureQuantError(f"There is no setting {unknown[0]}. Choose from {', '.join(declared)}.")
-    return {name: option.checked(given.get(name, option.default)) for name, option in declared.items()}
-
-
-def skip_reason(step: Step, subject: Subject) -> str | None:
-    """Why the inputs do not allow a step."""
-    if step.needs_pair and EXPIRATION not in subject.scans:
-        return "It needs an expiration scan."
-    if step.needs_pair and not all(scan.is_contiguous for scan in subject.scans.values()):
-        return "It needs contiguous slices in both scans: registration cannot follow lung across gaps."
-    if step.needs_volume and not subject.scans[INSPIRATION].is_contiguous:
-        return "It needs contiguous slices, since its model looks at lung in three dimensions."
-    if step.needs_slices and subject.scans[INSPIRATION].is_contiguous:
-        return "It needs single or spaced slices, since its model was fitted on such."
-    return None
+FAILURE = "step_failure"
+"""The fact under which a cache keeps why a step gave nothing."""
 
 
 def run_steps(
-    subject: Subject,
+    visit: Visit,
+    settings: Settings,
     steps: Sequence[Step],
-    settings: dict[str, Any],
+    asked_for: RecordedSettings,
     progress: Progress,
     cache: StepCache | None = None,
 ) -> Results:
-    subject = replace(subject, options=checked_options(subject.options))
-    results = Results(record=_new_record(subject, steps, settings))
-    context, skipped = Context(subject, results), results.record["skipped"]
-    for step in steps:
-        if step.for_model and step.name in skipped:
-            message = f"The model {subject.models[step.name].name} is not applied. {skipped[step.name]}"
-            results.findings.append(Finding("model-unsuited", message))
-    steps = [step for step in steps if step.name not in skipped]
-    marks = np.cumsum([0, *(step.cost for step in steps)]) / sum(step.cost for step in steps)
-    for step, start, stop in zip(steps, marks[:-1].tolist(), marks[1:].tolist(), strict=True):
-        if missing := [name for name in step.needs if name in skipped]:
-            skipped[step.name] = f"It needs the step {missing[0]}."
-        else:
-            _take(step, context, progress.part(start, stop, step.activity), cache)
-    del context  # its copies of the box make room for the whole label maps
-    _labels_onto_stored_grids(results, subject)
+    """Run steps in their order, or take them from the cache. Label maps come back on the grids of the scans' files."""
+    analysis = _Analysis(visit, settings, steps, asked_for, cache)
+    costs = [analysis.steps[run.step].cost for run in analysis.plan]
+    marks = (np.cumsum([0, *costs]) / sum(costs)).tolist()
+    for run, start, stop in zip(analysis.plan, marks[:-1], marks[1:], strict=True):
+        analysis.take(run, progress.part(start, stop, analysis.steps[run.step].activity))
+    results = analysis.finish()
     progress.part(1, 1, "Done")(1)
     return results
 
 
-def _new_record(subject: Subject, steps: Sequence[Step], settings: dict[str, Any]) -> dict[str, Any]:
-    options = {option.name: subject.options[option.name] for step in steps for option in step.options}
-    return {
-        "program_version": VERSION,
-        "label": subject.label,
-        "synthetic": subject.synthetic,
-        "settings": settings | {"options": options},
-        "inputs": {role: input_facts(scan, role in subject.masks) for role, scan in subject.scans.items()},
-        "models": {step.name: subject.models[step.name].summary() for step in steps if step.name in subject.models},
-        "fingerprints": {},
-        "seconds": {},
-        "skipped": {step.name: reason for step in steps if (reason := skip_reason(step, subject))},
-        "outputs": {},
-    }
+class _Analysis:
+    """Each run's outputs stay apart, under their plain names, until the end."""
+
+    def __init__(
+        self,
+        visit: Visit,
+        settings: Settings,
+        steps: Sequence[Step],
+        asked_for: RecordedSettings,
+        cache: StepCache | None,
+    ) -> None:
+        self._visit = visit
+        self._settings = settings
+        self._cache = cache
+        self._outputs: dict[Run, Outputs] = {}
+        self._shared: dict[tuple[Role, str], Any] = {}
+        self._record = _new_record(visit, settings, steps, asked_for)
+        self._findings = list(check_scans(visit, settings.accept)) if len(visit.scans) > 1 else []
+        skipped = self._record["skipped"]
+        for step in steps:
+            if step.for_model and step.name in skipped:
+                message = f"The model {settings.models[step.name].name} is not applied. {skipped[step.name]}"
+                self._findings.append(Finding("model-unsuited", message))
+        self.steps = {step.name: step for step in steps if step.name not in skipped}
+        self.plan = plan_runs(list(self.steps.values()), list(visit.scans))
+        self._fingerprints = fingerprint_runs(self.plan, self._describe_inputs())
+
+    def take(self, run: Run, progress: Progress) -> None:
+        """Keep a run's outputs, or else the reason why it has none."""
+        step, record = self.steps[run.step], self._record
+        needed = {name for need in step.needs for name in (need, Run(need, run.role).name)}
+        if missing := sorted(needed & set(record["skipped"])):
+            record["skipped"].setdefault(run.name, f"It needs the step {missing[0]}.")
+            return
+        began = time.perf_counter()
+        progress(0)
+        outputs = self._compute(run, progress)
+        if reason := outputs.facts.get(FAILURE):
+            record["skipped"][run.name] = reason
+            self._findings.insert(0, Finding(f"{run.name}-failed", reason))
+            return
+        self._outputs[run] = outputs
+        self._findings += outputs.findings
+        named = _named_for_role(outputs, run.role)
+        listed = record["outputs"].setdefault(step.name, StepOutputs(maps=[], arrays=[], measures=[]))
+        listed["maps"] += named.maps
+        listed["arrays"] += named.arrays
+        listed["measures"] += dict.fromkeys(row.measure for row in named.measures)
+        record["fingerprints"][run.name] = self._fingerprints[run]
+        record["seconds"][step.name] = round(record["seconds"].get(step.name, 0) + time.perf_counter() - began, 2)
+
+    def finish(self) -> Results:
+        self._shared.clear()  # its copies of the box make room for the whole label maps
+        for run, outputs in self._outputs.items():
+            grid = self._visit.scans[run.role].stored_grid
+            for name, item in outputs.maps.items():
+                outputs.maps[name] = _onto_stored_grid(item, grid)
+        return self._gather(list(self._outputs), self._record)
+
+    def _describe_inputs(self) -> dict[str, object]:
+        """A scan's voxels stand for its series, spacing and offset too. No id or date goes into a fingerprint."""
+        inputs = self._settings.describe_inputs()
+        for role, scan in self._visit.scans.items():
+            inputs[role] = self._record["inputs"][role], scan.concerns
+            if role in self._visit.masks:
+                inputs[role.prefixed("mask")] = fingerprint(self._visit.masks[role])
+                inputs[role.prefixed("mask_labels")] = self._visit.mask_labels
+        return inputs
+
+    def _compute(self, run: Run, progress: Progress) -> Outputs:
+        step, sources, key = self.steps[run.step], self.plan[run], self._fingerprints[run]
+        earlier = {each: self._outputs[each] for each in sources.earlier if each in self._outputs}
+        whole_run = None
+        if step.scope is Scope.WHOLE_RUN:
+            whole_run = self._gather(list(earlier), _without_timings_and_digests(self._record))
+            key = fingerprint(key, whole_run.record, whole_run.findings)
+        kept = self._cache.get(key) if self._cache else None
+        if kept is not None and overruled_checks(kept.findings) <= set(self._settings.accept):
+            return kept
+        context = Context(step, self._visit.limited_to(sources.roles), self._settings, earlier, whole_run, self._shared)
+        outputs = Results()
+        try:
+            with threadpool_limits(1, "blas"):  # whose last digits would vary with its threads
+                outputs.add(step.run(context, progress))
+        except StepFailed as reason:
+            outputs.facts[FAILURE] = str(reason)
+        if self._cache:
+            self._cache.put(key, outputs)
+        return outputs
+
+    def _gather(self, runs: Sequence[Run], record: StudyRecord) -> Results:
+        results = Results(record=record)
+        for run in runs:
+            results.add(_named_for_role(self._outputs[run], run.role))
+        results.findings = list(self._findings)
+        return results
 
 
-def _take(step: Step, context: Context, progress: Progress, cache: StepCache | None) -> None:
-    """Add a step's outputs to the results, from the cache if they are there, or else the reason why it has none."""
-    results, record, began = context.results, context.results.record, time.perf_counter()
-    progress(0)
-    own = _fingerprint(step, context.subject, record)
-    key = fingerprint(own, record | {"seconds": None}) if step.uses else own  # it may tell of the whole run
-    outputs = cache.get(key) if cache else None
-    if outputs is None:
-        outputs = _run(step, context, progress)
-        if cache:
-            cache.put(key, outputs)
-    if reason := outputs.record.get("withheld"):
-        record["skipped"][step.name] = reason
-        results.findings.insert(0, Finding(f"{step.name}-failed", reason))
-        return
-    results.add(outputs)
-    measures = list(dict.fromkeys(row.measure for row in outputs.measures))
-    record["fingerprints"][step.name] = own
-    record["outputs"][step.name] = {"maps": [*outputs.maps], "arrays": [*outputs.arrays], "measures": measures}
-    record["seconds"][step.name] = round(time.perf_counter() - began, 2)
+def _new_record(visit: Visit, settings: Settings, steps: Sequence[Step], asked_for: RecordedSettings) -> StudyRecord:
+    options = {option.name: settings.options[option.name] for step in steps for option in step.options}
+    return StudyRecord(
+        program_version=VERSION,
+        label=settings.label,
+        synthetic=settings.synthetic,
+        settings={**asked_for, "options": options},
+        inputs={role.value: input_facts(scan, role in visit.masks) for role, scan in visit.scans.items()},
+        models={step.name: settings.models[step.name].summary() for step in steps if step.name in settings.models},
+        fingerprints={},
+        seconds={},
+        skipped={step.name: reason for step in steps if (reason := skip_reason(step, visit))},
+        outputs={},
+    )
 
 
-def _fingerprint(step: Step, subject: Subject, record: dict[str, Any]) -> str:
-    earlier = [record["fingerprints"].get(name) for name in (*step.needs, *step.prefers, *step.uses)]
-    model = record["models"].get(step.name, {}).get("sha256")
-    options = {option.name: subject.options[option.name] for option in step.options}
-    return fingerprint(VERSION, step.name, record["inputs"], earlier, model, step.settings(subject), options)
+def _without_timings_and_digests(record: StudyRecord) -> StudyRecord:
+    return StudyRecord(
+        program_version=record["program_version"],
+        label=record["label"],
+        synthetic=record["synthetic"],
+        inputs=record["inputs"],
+        models=record["models"],
+        skipped=dict(record["skipped"]),
+    )
 
 
-def _run(step: Step, context: Context, progress: Progress) -> Results:
-    outputs = Results()
-    try:
-        with threadpool_limits(1, "blas"):  # whose last digits would vary with its threads
-            outputs.add(step.run(context, progress))
-    except StepFailed as reason:
-        outputs.record["withheld"] = str(reason)
-    return outputs
+def _named_for_role(outputs: Outputs, role: Role) -> Outputs:
+    """Only the inspiration's maps are shown over the inspiration."""
+    if role is INSPIRATION:
+        return outputs
+    return Outputs(
+        maps={
+            role.prefixed(name): replace(item, title=role.titled(item.title), overlay=False)
+            for name, item in outputs.maps.items()
+        },
+        arrays={role.prefixed(name): arrays for name, arrays in outputs.arrays.items()},
+        pages={role.prefixed(name): page for name, page in outputs.pages.items()},
+        measures=[row._replace(measure=role.suffixed(row.measure)) for row in outputs.measures],
+        facts={role.prefixed(name): value for name, value in outputs.facts.items()},
+    )
 
 
-def _labels_onto_stored_grids(results: Results, subject: Subject) -> None:
-    """Give each label map the extent and the axis order of its scan's own file."""
-    for name, item in results.maps.items():
-        if item.classes:
-            grid = subject.scans[EXPIRATION if name.startswith(f"{EXPIRATION}_") else INSPIRATION].stored_grid
-            labels = item.volume.turned_towards(grid.directions).set_into(grid).array
-            results.maps[name] = replace(item, volume=Volume(labels, grid))
+def _onto_stored_grid(item: Map, grid: Geometry) -> Map:
+    """Give a label map the extent and the axis order of its scan's own file."""
+    if not item.classes:
+        return item
+    return replace(item, volume=Volume(item.volume.turned_towards(grid.directions).set_into(grid).array, grid))

@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..cohort.finished_batch import FinishedCase
 from ..core.errors import LungTextureQuantError
 from ..core.remedies import Keyword
-from ..core.scan import EXPIRATION, INSPIRATION
+from ..core.roles import EXPIRATION, INSPIRATION
 from ..features.pattern_regions import LungChannels
-from ..study.step import Context, StepFailed
-from ..study.steps.patterns import channels_of
-from ..study.subject import Subject
+from ..io.record import StudyRecord
+from ..study.context import Context
+from ..study.settings import Settings
+from ..study.staleness import Run
+from ..study.step import StepFailed
+from ..study.steps import patterns
+from ..study.visit import Visit
 
 CHANNELS = ("auto", "both", "intensity")
 HELD_OUT_SHARE = 0.25
@@ -58,7 +62,7 @@ def usable_cases(cases: Sequence[FinishedCase], channels: str = "auto") -> Usabl
     return UsableCases([case for case, reason in by_case if not reason], with_jacobian, left_out)
 
 
-def _lacks_jacobian(record: dict[str, Any]) -> str:
+def _lacks_jacobian(record: StudyRecord) -> str:
     if "motion" in record["outputs"]:
         return ""
     if EXPIRATION not in record["inputs"]:
@@ -92,8 +96,11 @@ def case_channels(case: FinishedCase, with_jacobian: bool) -> LungChannels:
     results = case.results(["lungs", "covered", "jacobian"] if with_jacobian else ["lungs"])
     results.maps = {name: replace(item, volume=item.volume.turned_towards()) for name, item in results.maps.items()}
     has_mask = results.record["inputs"][INSPIRATION]["mask"] == "given"
-    subject = Subject({INSPIRATION: case.inspiration()}, {INSPIRATION: []} if has_mask else {})
+    visit = Visit({INSPIRATION: case.inspiration()}, {INSPIRATION: []} if has_mask else {})
+    step = replace(patterns.STEP, needs=("lungs", "motion"))
     try:
-        return channels_of(Context(subject, results), with_jacobian)
+        return patterns.channels_of(
+            Context(step, visit, Settings(), dict.fromkeys(map(Run, step.needs), results)), with_jacobian
+        )
     except StepFailed as reason:
         raise TooLittleLung(f"{case.title}: {reason} Check its mask, or run batch again without its row.") from reason

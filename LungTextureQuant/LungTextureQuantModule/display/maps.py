@@ -6,11 +6,12 @@ import numpy as np
 
 from LungTextureQuantLib import Geometry, LungTextureQuantError, Volume
 from LungTextureQuantLib.core.geometry import bounding_box
-from LungTextureQuantLib.models.phenotypes import SCORE_LIMITS, SCORE_UNIT
+from LungTextureQuantLib.core.measures import SCORE_UNIT
+from LungTextureQuantLib.models.phenotypes import SCORE_LIMITS
 
 from ..nodes.volumes import fillNode
-from ..panel.wording import stepTitle
 from ..scene.case import REGISTERED, Case
+from ..scene.catalogue import stepOutlines
 from ..scene.embedded_files import readMap, resultsFolder
 from ..scene.result_nodes import addLabelMap, isOverlay
 from .colours import addLegend, fitLegend, rampColours
@@ -31,12 +32,14 @@ class Choice(NamedTuple):
 def mapChoices(case: Case) -> dict[str, Choice]:
     """Label maps, then continuous maps, then sampled features."""
     maps, choices = case.study.get("maps", {}), {}
-    for name in sorted(maps, key=lambda name: stepOf(case, name) == "lungs"):
+    for name in sorted(maps, key=lambda name: stepOf(case, name) in ("lungs", "regions")):
         if isOverlay(maps[name]):
             choices[name] = Choice(maps[name]["title"], {c["key"]: c["name"] for c in maps[name]["classes"]}, True)
     choices |= {name: Choice(maps[name]["title"], {}) for name in case.summary.get("scalars", ()) if name != REGISTERED}
     for name, features in case.summary.get("sampled", {}).items():
-        choices[name] = Choice(stepTitle(name), {feature: feature.replace("_", " ") for feature in features})
+        choices[name] = Choice(
+            stepOutlines(case)[name].title, {feature: feature.replace("_", " ") for feature in features}
+        )
     return choices
 
 
@@ -44,6 +47,13 @@ def stepOf(case: Case, name: str) -> str | None:
     """The step that made a map or a group of features."""
     outputs = case.study.get("outputs", {})
     return next((step for step, made in outputs.items() if name in (*made["maps"], *made["arrays"])), None)
+
+
+def tableOf(case: Case, step: str | None) -> str | None:
+    """The step whose measures go with a step's maps, if there is one."""
+    outputs = case.study.get("outputs", {})
+    candidates = [step, "regions"] if step == "lungs" else [step]
+    return next((name for name in candidates if outputs.get(name, {}).get("measures")), None)
 
 
 def mapNode(case: Case, name: str, part: str | None = None) -> Any:
@@ -59,8 +69,8 @@ def mapNode(case: Case, name: str, part: str | None = None) -> Any:
     folder = resultsFolder(case)
     if choice.isLabels:  # the user has deleted its node
         return addLabelMap(case, name, readMap(folder, name))
-    (step,) = (step for step in case.summary["catalogue"] if step["name"] == stepOf(case, name))
-    isOfPair = "covered" in case.study["maps"] and "motion" in (step["name"], *step["after"])
+    step = stepOutlines(case)[stepOf(case, name) or name]
+    isOfPair = "covered" in case.study["maps"] and "motion" in (step.name, *step.needs, *step.optional)
     lungs = readMap(folder, "covered" if isOfPair else "lungs")
     if isSampled:
         with np.load(folder / f"{name}.npz") as arrays:
@@ -70,7 +80,7 @@ def mapNode(case: Case, name: str, part: str | None = None) -> Any:
     unit = case.study["maps"][name]["unit"]
     title = f"{choice.title} ({unit})" if unit else choice.title
     limits = (0.0, 1.0) if name.startswith(PROBABILITIES) else SCORE_LIMITS if unit == SCORE_UNIT else None
-    values = _withinLungs(_measured(case, step["name"], readMap(folder, name)), lungs)
+    values = _withinLungs(_measured(case, step.name, readMap(folder, name)), lungs)
     return _addContinuous(case, key, title, values, limits)
 
 

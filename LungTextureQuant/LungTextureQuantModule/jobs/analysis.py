@@ -10,7 +10,7 @@ from typing import Any
 import slicer
 
 from LungTextureQuantLib import Geometry, LungTextureQuantError
-from LungTextureQuantLib.core.scan import EXPIRATION, INSPIRATION
+from LungTextureQuantLib.core.roles import EXPIRATION, INSPIRATION
 from LungTextureQuantLib.io.image_writing import write_image
 
 from ..nodes.dicom_headers import headerFacts

@@ -8,7 +8,7 @@ from typing import Any
 import slicer
 
 from LungTextureQuantLib import Volume
-from LungTextureQuantLib.core.scan import EXPIRATION, INSPIRATION
+from LungTextureQuantLib.core.roles import EXPIRATION, INSPIRATION
 
 from ..display.lung_window import LUNG_WINDOW, setWindow
 from ..nodes.dicom_headers import ACQUISITION

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from LungTextureQuantLib import LungTextureQuantError
-from LungTextureQuantLib.core.scan import INSPIRATION
+from LungTextureQuantLib.core.roles import INSPIRATION
 from LungTextureQuantLib.models.model_file import ModelFile
 
 from ..display.colours import rgb

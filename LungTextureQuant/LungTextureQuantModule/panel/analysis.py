@@ -6,18 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 import qt
 
+from LungTextureQuantLib.core.roles import Role
 from LungTextureQuantLib.study.option import Option
+from LungTextureQuantLib.study.staleness import Run, Scope, StepOutline
 
 from ..jobs.job import Job, Stages, Task
 from ..scene.models import digestInUse
 from ..scene.staleness import ranSteps
 from .section import Section, allow, folded, label, offer, put, say
-from .wording import stepTitle
 
 if TYPE_CHECKING:
     from .panel import Panel
 
-_catalogue: list[dict[str, Any]] = []
+_catalogue: list[StepOutline] = []
 """A worker reads it once, since importing the steps here would freeze the window."""
 
 
@@ -54,8 +55,8 @@ class AnalysisSection(Section):
         allow(self.analyzeButton, self.cannotStart, "Run every step that the scans and models allow.")
         say(self.hint, "" if self.panel.case else "Choose or load an inspiration under Scans, or press Demo.")
         for step in _catalogue:
-            allow(self.stepButtons[step["name"]], self._whyNot(step))
-            self.stepStates[step["name"]].text = self._state(step["name"])
+            allow(self.stepButtons[step.name], self._whyNot(step))
+            self.stepStates[step.name].text = self._state(step.name)
         values = self.settings.get("options", {})
         for option in self._declared:
             widget, value = self.optionWidgets[option.name], values.get(option.name, option.default)
@@ -64,29 +65,31 @@ class AnalysisSection(Section):
             else:
                 put(widget, {bool: "checked", str: "text"}.get(type(option.default), "value"), value)
 
-    def _whyNot(self, step: dict[str, Any]) -> str:
-        if step["needs_model"] and digestInUse(self.settings, step["name"]) is None:
-            return f"Load a cohort's {step['name']} model under Teach first."
-        return self.noPair if step["needs_pair"] else self.cannotStart
+    def _whyNot(self, step: StepOutline) -> str:
+        if step.methods and digestInUse(self.settings, step.name) is None:
+            return f"Load a cohort's {step.name} model under Teach first."
+        return self.noPair if step.scope is Scope.PAIR else self.cannotStart
 
     def _state(self, step: str) -> str:
         case = self.panel.case
         if case is None or step not in ranSteps(case):
             return "Not run"
-        return "Out of date" if step in self.panel.stale else "Failed" if step in case.study["skipped"] else "Done"
+        if any(Run(step, role).name in self.panel.stale for role in Role):
+            return "Out of date"
+        return "Failed" if step in case.study["skipped"] else "Done"
 
     def _build(self) -> None:
         for step in _catalogue:
-            name = step["name"]
-            self.stepButtons[name] = self.button(stepTitle(name), partial(self.panel.analyze, name))
+            name = step.name
+            self.stepButtons[name] = self.button(step.title, partial(self.panel.analyze, name))
             self.stepStates[name] = label()
             self._steps.addRow(self.stepStates[name], self.stepButtons[name])
             self.stepStates[name].wordWrap = False
-            if step["options"]:
-                heading = label(stepTitle(name))
+            if step.options:
+                heading = label(step.title)
                 heading.styleSheet = "font-weight: bold;"
                 self._options.addRow(heading)
-            for option in (Option(**fields) for fields in step["options"]):
+            for option in step.options:
                 self._declared.append(option)
                 widget = self.optionWidgets[option.name] = self._widget(option)
                 widget.toolTip = f"{option.help} The default is {option.default}.".strip()
@@ -108,4 +111,6 @@ class AnalysisSection(Section):
 
 
 def _describing(folder: Path) -> Stages[None]:
-    _catalogue[:] = yield Task("describe", {})
+    """A step that follows the lungs in every analysis needs no button."""
+    steps = map(StepOutline.from_json, (yield Task("describe", {})))
+    _catalogue[:] = [step for step in steps if not (step.runs_always and step.needs)]

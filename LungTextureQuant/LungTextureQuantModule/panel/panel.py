@@ -11,6 +11,7 @@ import vtk
 from LungTextureQuantLib import Cancelled, LungTextureQuantError
 
 from ..display import views
+from ..display.maps import tableOf
 from ..jobs.analysis import analyzeScans, panelKeywords
 from ..jobs.job import Job, Work
 from ..jobs.packages import installPackages, missingPackages
@@ -180,8 +181,8 @@ class Panel:
             if scan is not self.logic.settings.chosen("inspiration"):
                 return f"The analysis of '{scan.GetName()}' is done."
             self.show(case, step or SHOWN_FIRST)
-            if step is not None and case.study["outputs"].get(step, {}).get("measures"):
-                self.logic.settings.set("table", step)
+            if table := tableOf(case, step):
+                self.logic.settings.set("table", table)
             return None
 
         def fail(error: LungTextureQuantError, log: str) -> None:

@@ -18,11 +18,12 @@ from ..display.surfaces import buildSurfaces
 from ..jobs.export import DICOM_FORMATS, exportResults, whyNoDicom
 from ..jobs.packages import FOR_DICOM
 from ..scene.case import Case
+from ..scene.catalogue import runTitles
 from ..scene.embedded_files import resultsFolder
 from ..scene.scene_observer import hasMoved
+from ..scene.staleness import haveLungsChanged
 from .measures import MeasuresTable
 from .section import NO_RESULTS, Section, allow, label, offer, openFile, put, row, say
-from .wording import stepTitle
 
 if TYPE_CHECKING:
     from .panel import Panel
@@ -81,9 +82,7 @@ class ResultsSection(Section):
         put(self.opacity, "value", round(100 * self._opacity()))
         put(self.lungWindow, "checked", bool(case and case.chosen(WINDOWED)))
         offer(self.formatBox, FORMATS, self.settings.get("export_formats", ""))
-        causes, steps = " and ".join(dict.fromkeys(stale.values())), ", ".join(map(stepTitle, stale))
-        which = "These results are" if "lungs" in stale else f"{steps}:"
-        say(self.staleNote, f"{which} out of date, as {causes}. Press Analyze." if stale else "", True)
+        say(self.staleNote, _staleNote(self.case, stale) if stale else "", True)
         whose = "" if none or views.isInView(self.case) else self.case.scan.GetName()
         say(self.viewNote, whose and f"These are the results of '{whose}', which the slice views do not show.", True)
         notes = [] if none else _notes(self.case)
@@ -97,7 +96,7 @@ class ResultsSection(Section):
         allow(self.histogramButton, unfit or busy, "The density of each lung, in the plot view.")
         allow(self.curvesButton, unfit or busy, "Then click a point in the lungs. Drag it to see other curves.")
         allow(self.threeDButton, unfit or busy or ("" if isLabels else "Choose a map of classes first."))
-        outdated = "These results are out of date. Press Analyze." if "lungs" in stale else ""
+        outdated = "These results are out of date. Press Analyze." if haveLungsChanged(stale) else ""
         hasReport = not none and "report" in self.case.study["pages"]
         allow(self.reportButton, none or outdated or ("" if hasReport else "Press Analyze to write the report."))
         isDicom = not none and self._formats() == list(DICOM_FORMATS)
@@ -166,11 +165,23 @@ class ResultsSection(Section):
         return list(filter(None, self.settings.get("export_formats", "").split(",")))
 
 
+def _staleNote(case: Case, stale: dict[str, str]) -> str:
+    if "lungs" in stale:
+        which = "These results are"
+    elif haveLungsChanged(stale):
+        which = "The results that rest on the expiration are"
+    else:
+        which = ", ".join(map(runTitles(case).__getitem__, stale)) + ":"
+    return f"{which} out of date, as {' and '.join(dict.fromkeys(stale.values()))}. Press Analyze."
+
+
 def _notes(case: Case) -> list[str]:
     """The quality findings, and why a step that the user could expect gave no results."""
     notes = [finding["message"] for finding in case.study["findings"]]
     if "expiration" in case.study["inputs"]:
         notes += [
-            f"{stepTitle(step)}: not run. {why}" for step, why in case.study["skipped"].items() if why not in notes
+            f"{runTitles(case)[step]}: not run. {why}"
+            for step, why in case.study["skipped"].items()
+            if why not in notes
         ]
     return notes

@@ -9,6 +9,7 @@ from typing import Any
 import slicer
 
 from LungTextureQuantLib import LungTextureQuantError
+from LungTextureQuantLib.core.roles import EXPIRATION, Role
 
 from .temporary_folders import keptFolder
 
@@ -22,8 +23,8 @@ OURS = "LungTextureQuant.Made"
 """The attribute that marks a segmentation or a point that we made for the user to work on."""
 CASE = "LungTextureQuant.Case"
 TRANSFORM, REGISTERED = "displacement", "registered_expiration"
-MASKS = {"inspiration": "mask", "expiration": "expiration_mask"}
-CASE_NODES = ("expiration", *MASKS.values())
+MASKS: dict[str, str] = {role.value: role.prefixed("mask") for role in Role}
+CASE_NODES = (EXPIRATION.value, *MASKS.values())
 CASE_VALUES: dict[str, Any] = {
     "mask_labels": None,
     "hu_offset": 0.0,

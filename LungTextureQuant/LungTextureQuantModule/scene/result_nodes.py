@@ -12,7 +12,7 @@ import vtk
 
 from LungTextureQuantLib import Volume
 from LungTextureQuantLib.core.outputs import LabelClass
-from LungTextureQuantLib.core.scan import INSPIRATION
+from LungTextureQuantLib.core.roles import INSPIRATION
 from LungTextureQuantLib.study.results_archive import ARCHIVE_FILE, RESULTS
 
 from ..display.colours import colourClasses
@@ -50,7 +50,9 @@ class PendingResults:
         """The lungs as a segmentation. It takes the place of an earlier one only if nobody has corrected that."""
         scan, prefix = (case.scan, "") if role == INSPIRATION else (case.chosen(role), f"{role}_")
         key, node = f"found_{MASKS[role]}", case.chosen(f"found_{MASKS[role]}")
-        ignoring, made = registrationOver(case, role), self.summary["study"]["fingerprints"]["lungs"]
+        ignoring = registrationOver(case, role)
+        fingerprints = self.summary["study"]["fingerprints"]
+        made = fingerprints.get(f"{prefix}lungs", fingerprints["lungs"])  # version 0.1.0 had one for both scans
         if node is None or not isAutomatic(node, ignoring) or scan is not case.chosen(f"{key}_scan"):
             node = newSegmentation(scan, "lungs")
         elif case.get(key) == made:

@@ -1,39 +1,42 @@
-"""Which results no longer follow from the scans, masks, models and settings that are chosen now."""
+"""Which of a case's inputs have changed in the scene. The library tells which results are then stale."""
 
+from collections.abc import Collection
 from typing import Any
 
 from LungTextureQuantLib import LungTextureQuantError
-from LungTextureQuantLib.study.option import Option
+from LungTextureQuantLib.core.roles import INSPIRATION, Role
+from LungTextureQuantLib.study.staleness import Run, StepOutline, find_stale_runs, model_input, plan_runs
 
 from ..nodes.node_digests import Digest, digestOf, isSame
 from ..nodes.segmentations import isAutomatic
-from .case import MASKS, TRANSFORM, Case, Store
+from .case import CASE_VALUES, MASKS, TRANSFORM, Case, Store
+from .catalogue import stepOutlines
 from .models import digestInUse
 
-CHANGES = {
-    "inspiration": ("lungs", "the inspiration was changed or moved"),
-    "expiration": ("lungs", "the expiration changed"),
-    "mask": ("lungs", "the lungs changed"),
-    "expiration_mask": ("lungs", "the expiration's lungs changed"),
-    "mask_labels": ("lungs", "the meaning of the labels changed"),
-    "hu_offset": ("lungs", "the HU offset changed"),
-    "expiration_hu_offset": ("lungs", "the expiration's HU offset changed"),
-    "reference_volume": ("density", "the reference volume changed"),
-    "label": ("report", "the case label changed"),
+CAUSES = {
+    "inspiration": "the inspiration was changed or moved",
+    "expiration": "the expiration changed",
+    "mask": "the lungs changed",
+    "expiration_mask": "the expiration's lungs changed",
+    "mask_labels": "the meaning of the labels changed",
+    "expiration_mask_labels": "the meaning of the labels changed",
+    "hu_offset": "the HU offset changed",
+    "expiration_hu_offset": "the expiration's HU offset changed",
+    "reference_volume": "the reference volume changed",
+    "label": "the case label changed",
 }
-"""The first step that each input bears on."""
 
 
 def registrationOver(case: Case, role: str) -> Any:
     """A user may put the expiration under our own transform. It must still be read as it was scanned."""
-    return case.results().get(TRANSFORM) if role.startswith("expiration") else None
+    return None if role == INSPIRATION else case.results().get(TRANSFORM)
 
 
 def inputStamps(case: Case, choices: dict[str, Any]) -> dict[str, Digest | None]:
     """Automatic lungs have none, whether or not they stand in the scene."""
     stamps: dict[str, Digest | None] = {}
     for role, mask in MASKS.items():
-        scan, ignoring = case.scan if role == "inspiration" else choices[role], registrationOver(case, role)
+        scan, ignoring = case.scan if role == INSPIRATION else choices[role], registrationOver(case, role)
         stamps[role] = None if scan is None else digestOf(scan, ignoring)
         isGiven = scan is not None and hasattr(choices[mask], "IsA") and not isAutomatic(choices[mask], ignoring)
         stamps[mask] = digestOf(choices[mask], ignoring) if isGiven else None
@@ -41,19 +44,19 @@ def inputStamps(case: Case, choices: dict[str, Any]) -> dict[str, Digest | None]
 
 
 def staleSteps(case: Case, settings: Store) -> dict[str, str]:
-    """The steps of the case's results that are out of date, each with the cause."""
-    if not (summary := case.summary):
+    """The runs of the case's results that are out of date, such as ``expiration_lungs``, each with the cause."""
+    if not case.summary:
         return {}
-    choices = case.choices()
-    changed = [name for name, stamp in inputStamps(case, choices).items() if not isSame(stamp, summary["stamps"][name])]
-    changed += [name for name, value in summary["values"].items() if name in CHANGES and value != choices[name]]
-    stale = dict(CHANGES[name] for name in reversed(changed))
-    for step in summary["catalogue"]:
-        if cause := _ownChange(step, case.study, settings):
-            stale.setdefault(step["name"], cause)
-        if step["name"] in ranSteps(case) and (causes := [stale[name] for name in step["after"] if name in stale]):
-            stale.setdefault(step["name"], causes[0])
-    return {name: cause for name, cause in stale.items() if name in ranSteps(case)}
+    roles = [role for role in Role if role is INSPIRATION or role in case.study["inputs"] or case.chosen(role)]
+    steps = [step for step in stepOutlines(case).values() if step.name in case.study["settings"]["steps"]]
+    causes = _changedInputs(case) | _changedSettings(steps, case.study, settings)
+    stale = find_stale_runs(plan_runs(steps, roles), causes)
+    return {run.name: causes[name] for run, name in stale.items() if run.step in ranSteps(case)}
+
+
+def haveLungsChanged(stale: Collection[str]) -> bool:
+    """Whether one of the scans, or its lungs, is no longer what was analysed."""
+    return any(Run("lungs", role).name in stale for role in Role)
 
 
 def ranSteps(case: Case) -> list[str]:
@@ -63,16 +66,37 @@ def ranSteps(case: Case) -> list[str]:
     return [name for name in steps if name in case.study["fingerprints"] or f"{name}-failed" in failed]
 
 
-def _ownChange(step: dict[str, Any], study: dict[str, Any], settings: Store) -> str | None:
-    if (name := step["name"]) not in study["settings"]["steps"]:
-        return None
-    if name in study["models"] and study["models"][name]["sha256"] != (digest := digestInUse(settings, name)):
-        return f"another {name} model is in use" if digest else f"the {name} model is not loaded"
-    for option in (Option(**fields) for fields in step["options"]):
+def _changedInputs(case: Case) -> dict[str, str]:
+    choices = case.choices()
+    stamps = inputStamps(case, choices)
+    changed = [name for name, stamp in stamps.items() if not isSame(stamp, case.summary["stamps"][name])]
+    before, now = (_valuesInEffect(values, stamps) for values in (case.summary["values"], choices))
+    changed += [name for name in now if name in CAUSES and now[name] != before[name]]
+    return {name: CAUSES[name] for name in changed}
+
+
+def _valuesInEffect(values: dict[str, Any], stamps: dict[str, Digest | None]) -> dict[str, Any]:
+    """A scan with no offset of its own takes the inspiration's, and labels mean nothing for automatic lungs."""
+    effective = {name: values[name] for name in CASE_VALUES}
+    for role in Role:
+        own = values[role.prefixed("hu_offset")]
+        effective[role.prefixed("hu_offset")] = values["hu_offset"] if own is None else own
+        effective[role.prefixed("mask_labels")] = stamps[MASKS[role]] and values["mask_labels"]
+    return effective
+
+
+def _changedSettings(steps: list[StepOutline], study: dict[str, Any], settings: Store) -> dict[str, str]:
+    causes = {}
+    for name, model in study["models"].items():
+        if model["sha256"] != (digest := digestInUse(settings, name)):
+            causes[model_input(name)] = (
+                f"another {name} model is in use" if digest else f"the {name} model is not loaded"
+            )
+    for option in (option for step in steps for option in step.options):
         try:
             value = option.checked(settings.get("options", {}).get(option.name, option.default))
         except LungTextureQuantError:
             value = None
         if value != study["settings"]["options"].get(option.name):
-            return f"the setting '{option.title}' changed"
-    return None
+            causes[option.name] = f"the setting '{option.title}' changed"
+    return causes

@@ -9,7 +9,7 @@ from ...cohort.finished_batch import FinishedCase
 from ...core.errors import LungTextureQuantError
 from ...core.progress import Progress
 from ...core.remedies import Keyword
-from ...core.scan import INSPIRATION
+from ...core.roles import INSPIRATION
 from ...models.phenotypes import FEWEST_POINTS, Sampling, is_paired, usable_rows
 from ...study.steps.multiscale import LOW_ATTENUATION, PITCH, RADII, radii_of
 from ..clinical import Clinical
@@ -89,7 +89,7 @@ def _survey(case: FinishedCase, shared: dict[tuple[str, ...], tuple[str, ...]]) 
     if not (sampled := results.arrays.get("multiscale")):
         return None
     options, scan = results.record["settings"]["options"], results.record["inputs"][INSPIRATION]
-    sampling = Sampling(radii_of(options[RADII.name]), options[PITCH.name], not scan["contiguous"])
+    sampling = Sampling(radii_of(str(options[RADII.name])), float(options[PITCH.name]), not scan["contiguous"])
     columns = tuple(sampled["names"][np.isfinite(sampled["features"]).any(axis=0)].tolist())
     points = len(usable_rows(sampled, list(columns))[0])
     findings = {finding.code for finding in results.findings}

@@ -1,33 +1,52 @@
-"""The step that measures density by region."""
+"""The step that measures a scan's density by region."""
 
 from ...core.outputs import Measure, Outputs
 from ...core.progress import Progress
-from ...core.scan import AIR_HU, EXPIRATION
+from ...core.roles import INSPIRATION
+from ...core.scan import AIR_HU
 from ...features import density
-from ..measures import by_region
+from ..context import Context
+from ..measures import by_region, measure_row
 from ..quality import INCOMPLETE
-from ..step import Context, Step
-from ..subject import REFERENCE_VOLUME_ML
+from ..staleness import Scope
+from ..step import Step
+
+ADULT_VOLUME_ML = 5500.0
+"""The default reference volume."""
 
 
 def run(context: Context, progress: Progress) -> Outputs:
     hu = context.hu.array
+    if context.role is not INSPIRATION:
+        return Outputs(measures=by_region(context.regions, hu, density.expiration_densitometry))
     normalised = density.normalised(context.calibrated_hu().array, context.spacing_mm)
     voxel_ml = context.hu.geometry.voxel_ml
     outputs = Outputs(measures=by_region(context.regions, hu, lambda own: density.densitometry(own, voxel_ml)))
     outputs.measures += by_region(context.regions, normalised, density.normalised_densitometry)
-    codes = {finding.code for finding in context.results.findings}
-    reference_ml = context.subject.reference_volume_ml or (None if "small-chest" in codes else REFERENCE_VOLUME_ML)
-    if reference_ml and not codes & (INCOMPLETE | {"accepted-lung-size"}):
-        volumes = context.results.measure("volume"), reference_ml
-        adjusted = density.volume_adjusted(outputs.measure("perc15"), *volumes)
-        pd15 = density.volume_adjusted(outputs.measure("perc15_normalised"), *volumes) - AIR_HU
-        outputs.measures.append(Measure("lungs", "perc15_volume_adjusted", round(adjusted, 4), "HU"))
-        outputs.measures.append(Measure("lungs", "pd15", round(pd15, 4), "g/L"))
-    if expiration := context.subject.scans.get(EXPIRATION):
-        regions = context.regions_of(EXPIRATION)
-        outputs.measures += by_region(regions, expiration.hu.array, density.expiration_densitometry)
+    outputs.measures += _adjusted_for_volume(context, outputs)
     return outputs
 
 
-STEP = Step("density", "Measuring density", run, cost=1.5, settings=lambda subject: subject.reference_volume_ml)
+def _adjusted_for_volume(context: Context, measured: Outputs) -> list[Measure]:
+    """Only for two whole lungs, and for a child's only at a volume that the user gives."""
+    coverage = set(context.outputs_of("lungs").facts["coverage"])
+    reference_ml = context.setting("reference_volume")
+    if coverage & INCOMPLETE or (reference_ml is None and "small-chest" in coverage):
+        return []
+    volumes_ml = context.outputs_of("regions").measure("volume"), reference_ml or ADULT_VOLUME_ML
+    plain_hu = density.volume_adjusted(measured.measure("perc15"), *volumes_ml)
+    normalised_hu = density.volume_adjusted(measured.measure("perc15_normalised"), *volumes_ml)
+    return [
+        measure_row("lungs", "perc15_volume_adjusted", plain_hu),
+        measure_row("lungs", "pd15", normalised_hu - AIR_HU),
+    ]
+
+
+STEP = Step(
+    name="density",
+    title="Density",
+    activity="Measuring density",
+    run=run,
+    scope=Scope.EACH_SCAN,
+    settings=("reference_volume",),
+)

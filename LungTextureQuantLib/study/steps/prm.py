@@ -4,23 +4,25 @@ from functools import partial
 
 import numpy as np
 
-from ...anatomy.calibration import Calibration
 from ...anatomy.regions import Regions
 from ...core.filters import masked_gaussian
 from ...core.geometry import bounding_box
+from ...core.measures import PRM_FRACTION_SHARE, PRM_SHARE, PRM_TOPOLOGY
 from ...core.outputs import Finding, LabelClass, Map, Measure, Outputs, component_maps
 from ...core.palette import GREEN, RED, SKY_BLUE, YELLOW
 from ...core.progress import Progress
-from ...core.scan import EXPIRATION, FLOOR_HU, INSPIRATION
+from ...core.roles import INSPIRATION
+from ...core.scan import FLOOR_HU
 from ...core.volume import Volume
 from ...features import density, prm
 from ...features.kernel_matching import matching_widths, restore_clipped, soften_kernel
 from ...features.tissue_curves import CURVE_NAMES
 from ...features.topology import class_topology
 from ...motion.registration import MaskedScan, warp_moving_scan
+from ..context import Context
 from ..measures import by_region, class_shares
-from ..step import Context, Step
-from ..subject import named_for
+from ..staleness import Scope
+from ..step import Step
 from .motion import masked_scan
 
 CLASSES = (
@@ -31,31 +33,30 @@ CLASSES = (
     LabelClass(prm.DENSE, "other", "Other (dense)", "#bbbbbb"),
 )
 SOFTENING_REACH_MM = 22.0
-ROLES = (INSPIRATION, EXPIRATION)
-TOPOLOGY_UNITS = {"surface": "mm²/mL", "breadth": "mm/mL", "euler": "1/mL"}
 
 
 def run(context: Context, progress: Progress) -> Outputs:
-    covered = context.in_box("covered") > 0
+    covered = context.in_box("motion", "covered") > 0
     regions = context.regions.within(covered)
     outputs, (inspiration, expiration), references = _matched(context, covered)
     progress(0.3)
     cuts = tuple(prm.hu_at(share, *own) for share, own in zip(prm.AIR_FRACTIONS, references, strict=True))
-    for name, title, below_hu in (("prm", "PRM", prm.THRESHOLDS_HU), ("prm_fraction", "PRM by air fraction", cuts)):
+    forms = ((PRM_SHARE, "PRM", prm.THRESHOLDS_HU), (PRM_FRACTION_SHARE, "PRM by air fraction", cuts))
+    for family, title, below_hu in forms:
         labels = np.zeros(covered.shape, np.uint8)
         labels[covered] = prm.prm_classes(inspiration, expiration, below_hu)
-        outputs.maps[name] = Map(context.hu.with_array(labels), f"Gas trapping ({title})", CLASSES, overlay=True)
-        outputs.measures += class_shares(regions, labels, name, CLASSES)
+        outputs.maps[family.map_name] = Map(
+            context.hu.with_array(labels), f"Gas trapping ({title})", CLASSES, overlay=True
+        )
+        outputs.measures += class_shares(regions, labels, family, CLASSES)
     outputs.measures += _trapping_beside_emphysema(context, covered, regions, expiration, inspiration)
     progress(0.6)
     air_hu, blood_hu = references[0]
-    outputs.measures += by_region(
-        regions, expiration, lambda hu: {"air_trapping": (density.share_below(hu, cuts[1]), "%")}
-    )
+    outputs.measures += by_region(regions, expiration, lambda hu: {"air_trapping": density.share_below(hu, cuts[1])})
     outputs.measures += by_region(
         regions,
         inspiration,
-        lambda hu: {"tissue_fraction_median": (100 * (float(np.median(hu)) - air_hu) / (blood_hu - air_hu), "%")},
+        lambda hu: {"tissue_fraction_median": 100 * (float(np.median(hu)) - air_hu) / (blood_hu - air_hu)},
     )
     counts = prm.joint_histogram(inspiration, expiration)
     outputs.arrays["prm_histogram"] = {"counts": counts, "edges_hu": prm.HISTOGRAM_EDGES_HU}
@@ -70,19 +71,23 @@ def _trapping_beside_emphysema(
     normalised = density.normalised(context.calibrated_hu().array, context.spacing_mm)[covered]
     is_trapped = np.isin(prm.prm_classes(inspiration, expiration), (prm.FSAD, prm.EMPHYSEMA))
     is_trapped &= normalised >= density.EMPHYSEMA_BELOW_HU
-    return by_region(regions, is_trapped, lambda own: {"fsad_normalised": (100 * float(own.mean()), "%")})
+    return by_region(regions, is_trapped, lambda own: {"fsad_normalised": 100 * float(own.mean())})
 
 
 def _matched(context: Context, covered: np.ndarray) -> tuple[Outputs, list[np.ndarray], list[tuple[float, float]]]:
     """The covered voxels of both scans, registered and with one kernel, and what air and blood read."""
-    maps, scans = context.results.maps, [masked_scan(context, role) for role in ROLES]
+    maps = context.outputs_of("motion").maps
+    roles = list(context.visit.scans)
+    scans = [masked_scan(context, role) for role in roles]
     widths = matching_widths(*((scan.hu, scan.lungs) for scan in scans))
-    outputs, images, references = Outputs(facts={"kernel_matching_mm": dict(zip(ROLES, widths, strict=True))}), [], []
-    for role, scan, width in zip(ROLES, scans, widths, strict=True):
+    outputs = Outputs(facts={"kernel_matching_mm": dict(zip(map(str, roles), widths, strict=True))})
+    images = []
+    references = []
+    for role, scan, width in zip(roles, scans, widths, strict=True):
         near = bounding_box(scan.lungs.array, SOFTENING_REACH_MM / scan.hu.geometry.spacing_mm)
         stored = MaskedScan(*(Volume(volume.array[near], volume.geometry.cropped(near)) for volume in scan))
         hu = restore_clipped(stored.hu, stored.lungs)
-        calibration = Calibration(**context.results.facts[named_for(role, "calibration")])
+        calibration = context.calibration(role)
         if not width:
             air_hu = calibration.trachea_mean_hu if hu is stored.hu else calibration.trachea_hu
             references.append((air_hu or calibration.air_hu, calibration.blood_hu))
@@ -114,18 +119,24 @@ def _topology(labels: Volume, regions: Regions) -> Outputs:
         }
         outputs.maps |= component_maps(local, titles)
         sums = np.concatenate([lung[..., None], cubes.array[..., 1:]], axis=-1)
-        outputs.measures += by_region(
-            regions.resampled(cubes.geometry).within(lung > 0), sums, partial(_per_millilitre, item.key)
-        )
+        kinds = {name: kind for family in PRM_TOPOLOGY for name, kind in family.kinds([item]).items()}
+        own_regions = regions.resampled(cubes.geometry).within(lung > 0)
+        outputs.measures += by_region(own_regions, sums, partial(_per_millilitre, list(kinds)), kinds)
     return outputs
 
 
-def _per_millilitre(key: str, sums: np.ndarray) -> dict[str, tuple[float, str]]:
+def _per_millilitre(names: list[str], sums: np.ndarray) -> dict[str, float]:
     lung, *functionals = sums.sum(axis=0, dtype=float)
-    return {
-        f"tprm_{key}_{name}": (1000 * total / lung, unit)
-        for (name, unit), total in zip(TOPOLOGY_UNITS.items(), functionals, strict=True)
-    }
+    return {name: 1000 * total / lung for name, total in zip(names, functionals, strict=True)}
 
 
-STEP = Step("prm", "Mapping gas trapping", run, cost=3, needs=("lungs", "motion"), needs_pair=True)
+STEP = Step(
+    name="prm",
+    title="Gas trapping (PRM)",
+    activity="Mapping gas trapping",
+    run=run,
+    cost=3,
+    scope=Scope.PAIR,
+    needs=("lungs", "regions", "motion"),
+    needs_volume=True,
+)

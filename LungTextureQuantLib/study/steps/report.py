@@ -2,26 +2,26 @@
 
 from ...core.outputs import Outputs
 from ...core.progress import Progress
-from ..step import Context, Step
-from ..subject import Subject
+from ..context import Context
+from ..staleness import Scope
+from ..step import Step
 
 
 def run(context: Context, progress: Progress) -> Outputs:
     from ...report.page import report_page  # matplotlib would slow the start of every worker
 
-    return Outputs(pages={"report": report_page(context.results, context.scan.hu, progress)})
-
-
-def _settings(subject: Subject) -> object:
-    return subject.label, subject.synthetic
+    assert context.whole_run is not None
+    return Outputs(pages={"report": report_page(context.whole_run, context.scan.hu, progress)})
 
 
 STEP = Step(
-    "report",
-    "Writing the report",
-    run,
+    name="report",
+    title="Report",
+    activity="Writing the report",
+    run=run,
     cost=3,
-    needs=("lungs", "density"),
-    uses=("subtypes", "tissue", "motion", "prm", "phenotypes", "patterns"),
-    settings=_settings,
+    scope=Scope.WHOLE_RUN,
+    needs=("lungs", "regions", "density"),
+    optional=("subtypes", "tissue", "motion", "prm", "phenotypes", "patterns"),
+    settings=("label", "synthetic"),
 )

@@ -2,31 +2,34 @@
 
 import numpy as np
 
+from ...core.measures import GRADE_SHARE, SUBTYPE_PROBABILITY, SUBTYPE_SHARE
 from ...core.outputs import Map, Outputs, component_maps
 from ...core.progress import Progress
 from ...features.igmrf import RADII
 from ...models import paper_subtypes
 from ...models.class_maps import most_probable
 from ...models.subtypes import CENTRILOBULAR, GRADES, METHOD, SubtypeMaps, subtype_maps
+from ..context import Context
 from ..measures import by_region, class_shares
 from ..option import Option
-from ..step import Context, Step
+from ..step import Step
 
 SMOOTHING = Option("subtypes_smoothing_mm", "Smoothing (mm)", 2.5, (2.0, 10.0), help="Of the class probabilities.")
 RING = Option("igmrf_ring", "Ring", RADII[0], (RADII[0], RADII[-1]), help="The radius whose α and σ are mapped.")
 
 
 def run(context: Context, progress: Progress) -> Outputs:
-    model, hu = context.subject.models["subtypes"], context.hu
+    model = context.model
+    hu = context.hu
     if model.method == paper_subtypes.METHOD:
         maps = SubtypeMaps(paper_subtypes.paper_probabilities(model.arrays, hu, context.lung, progress), None, None)
     else:
-        smoothing_mm = context.option(SMOOTHING.name) * np.array([context.scan.is_contiguous, 1, 1])
-        ring, part = context.option(RING.name), progress.part(0, 0.85)
+        smoothing_mm = context.setting(SMOOTHING.name) * np.array([context.scan.is_contiguous, 1, 1])
+        ring, part = context.setting(RING.name), progress.part(0, 0.85)
         maps = subtype_maps(model, context.calibrated_hu(), context.lung_with_vessels, smoothing_mm, ring, part)
     probabilities, grades, parameters = maps
     labels = most_probable(probabilities, hu.with_array(context.lung))
-    outputs = Outputs(measures=class_shares(context.regions, labels, "rca", model.classes))
+    outputs = Outputs(measures=class_shares(context.regions, labels, SUBTYPE_SHARE, model.classes))
     outputs.maps["subtypes"] = Map(context.hu.with_array(labels), "Emphysema subtypes", model.classes, overlay=True)
     outputs.maps |= component_maps(
         probabilities, {f"probability_{item.key}": f"Probability: {item.name}" for item in model.classes}
@@ -34,28 +37,29 @@ def run(context: Context, progress: Progress) -> Outputs:
     if parameters is not None:
         outputs.maps |= component_maps(parameters, {"igmrf_alpha": "IGMRF α", "igmrf_sigma": "IGMRF σ"})
 
-    def soft_shares(own: np.ndarray) -> dict[str, tuple[float, str]]:
+    kinds = SUBTYPE_PROBABILITY.kinds(model.classes)
+
+    def soft_shares(own: np.ndarray) -> dict[str, float]:
         means = own.mean(axis=0, dtype=np.float64)
-        return {
-            f"srp_{item.key}": (100 * mean / means.sum(), "%") for item, mean in zip(model.classes, means, strict=True)
-        }
+        return dict(zip(kinds, 100 * means / means.sum(), strict=True))
 
     regions = context.regions.resampled(probabilities.geometry).within(probabilities.array.sum(axis=-1) > 0)
-    outputs.measures += by_region(regions, probabilities.array, soft_shares)
+    outputs.measures += by_region(regions, probabilities.array, soft_shares, kinds)
     if grades is not None:
         value = next(item.value for item in model.classes if item.key == CENTRILOBULAR.key)
         graded = most_probable(grades, hu.with_array(labels == value))
         outputs.maps["centrilobular_grade"] = Map(
             context.hu.with_array(graded), "Centrilobular grade", GRADES, overlay=True
         )
-        outputs.measures += class_shares(context.regions, graded, "cle", GRADES)
+        outputs.measures += class_shares(context.regions, graded, GRADE_SHARE, GRADES)
     return outputs
 
 
 STEP = Step(
-    "subtypes",
-    "Classifying emphysema subtypes",
-    run,
+    name="subtypes",
+    title="Emphysema subtypes (IGMRF)",
+    activity="Classifying emphysema subtypes",
+    run=run,
     cost=2.5,
     options=(SMOOTHING, RING),
     methods=(METHOD, paper_subtypes.METHOD),

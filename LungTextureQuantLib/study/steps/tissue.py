@@ -1,5 +1,6 @@
 """The step that maps tissue classes."""
 
+from ...core.measures import TISSUE_SHARE
 from ...core.outputs import Map, Outputs, component_maps
 from ...core.progress import Progress
 from ...features.density import EMPHYSEMA_BELOW_HU
@@ -7,9 +8,10 @@ from ...features.tissue_curves import CURVE_NAMES, local_functionals
 from ...models.class_maps import most_probable
 from ...models.hierarchy import CLEAR_FROM
 from ...models.tissue import METHOD, tiled_for, tissue_maps
+from ..context import Context
 from ..measures import class_shares
 from ..option import Option
-from ..step import Context, Step
+from ..step import Step
 
 CLEAR = Option(
     "tissue_clear_from", "Clear from", CLEAR_FROM, (0.5, 1.0), help="A window grows until a class has this posterior."
@@ -24,9 +26,10 @@ THRESHOLD = Option(
 
 
 def run(context: Context, progress: Progress) -> Outputs:
-    model, threshold_hu = context.subject.models["tissue"], context.option(THRESHOLD.name)
+    model = context.model
+    threshold_hu = context.setting(THRESHOLD.name)
     tiled = tiled_for(model, context.calibrated_hu(), context.lung_with_vessels, context.scan.is_contiguous)
-    posteriors, window_mm = tissue_maps(model, tiled, context.option(CLEAR.name), progress.part(0.1, 0.85))
+    posteriors, window_mm = tissue_maps(model, tiled, context.setting(CLEAR.name), progress.part(0.1, 0.85))
     labels = most_probable(posteriors, context.hu.with_array(context.lung))
     maps = {"tissue": Map(context.hu.with_array(labels), "Tissue classes", model.classes, overlay=True)}
     maps |= component_maps(posteriors, {f"posterior_{item.key}": f"Posterior: {item.name}" for item in model.classes})
@@ -36,7 +39,15 @@ def run(context: Context, progress: Progress) -> Outputs:
         for key, name in CURVE_NAMES[tiled.in_plane].items()
     }
     maps |= component_maps(local_functionals(tiled, threshold_hu, tiled.windowing.radii[0]), titles)
-    return Outputs(maps=maps, measures=class_shares(context.regions, labels, "tissue", model.classes))
+    return Outputs(maps=maps, measures=class_shares(context.regions, labels, TISSUE_SHARE, model.classes))
 
 
-STEP = Step("tissue", "Classifying tissue", run, cost=4, options=(CLEAR, THRESHOLD), methods=(METHOD,))
+STEP = Step(
+    name="tissue",
+    title="Tissue classes (Minkowski)",
+    activity="Classifying tissue",
+    run=run,
+    cost=4,
+    options=(CLEAR, THRESHOLD),
+    methods=(METHOD,),
+)

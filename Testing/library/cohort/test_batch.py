@@ -108,7 +108,7 @@ def test_a_scan_that_was_filled_down_the_table_is_marked_in_every_row(phantom, t
     rows = [("subject", "inspiration"), *((name, "0.nrrd") for name in "abcde"), ("f", "1.nrrd")]
     run(write_rows(tmp_path / "table.csv", rows), tmp_path / "out")
     findings = [row["findings"] for row in read_rows(tmp_path / "out" / "cohort.csv")]
-    assert findings == ["in-plane repeated-scan"] * 5 + ["in-plane"]
+    assert findings == ["lungs-cut-off in-plane repeated-scan"] * 5 + ["lungs-cut-off in-plane"]
     assert "<b>5</b>to look at first" in (tmp_path / "out" / "cohort.html").read_text(encoding="utf-8")
 
 

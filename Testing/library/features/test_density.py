@@ -6,7 +6,7 @@ from LungTextureQuantLib.features.density import densitometry
 
 
 def values_of(hu, voxel_ml=0.001):
-    return {name: value for name, (value, _) in densitometry(hu, voxel_ml).items()}
+    return densitometry(hu, voxel_ml)
 
 
 @pytest.mark.parametrize("kind", [np.int16, np.float32])

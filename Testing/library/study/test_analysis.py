@@ -79,7 +79,15 @@ def test_thirds_are_equal_and_the_right_way_up(phantom_results):
 
 def test_without_an_expiration_the_other_steps_run(phantom, phantom_results):
     results = ltq.analyze(phantom.inspiration)
-    assert list(results.record["seconds"]) == ["lungs", "density", "subtypes", "tissue", "multiscale", "report"]
+    assert list(results.record["seconds"]) == [
+        "lungs",
+        "regions",
+        "density",
+        "subtypes",
+        "tissue",
+        "multiscale",
+        "report",
+    ]
     assert set(results.record["skipped"]) == {"motion", "prm"}
     assert measures_of(results).items() < measures_of(phantom_results).items()
     assert results.arrays["multiscale"]["features"].shape[1] == 18

@@ -7,18 +7,15 @@ import pytest
 
 import LungTextureQuantLib as ltq
 from LungTextureQuantLib.cohort.batch import run_batch
-from LungTextureQuantLib.core.progress import SILENT
-from LungTextureQuantLib.core.scan import INSPIRATION
 from LungTextureQuantLib.io.export import export_results
-from LungTextureQuantLib.io.scans import load_scan
 from LungTextureQuantLib.models.model_file import ModelFile
 from LungTextureQuantLib.study.phantom import DENSE_CENTRE, EMPHYSEMA_CENTRE, TRAPPING_CENTRE
-from LungTextureQuantLib.study.step import Context, StepFailed
+from LungTextureQuantLib.study.step import StepFailed
 from LungTextureQuantLib.study.steps import STEPS, patterns
-from LungTextureQuantLib.study.subject import Subject
 from Testing.support.cohorts import write_slice
 from Testing.support.patterns import level_model
 from Testing.support.phantoms import codes_of, points_of, share
+from Testing.support.steps import run_step
 
 MIRROR = np.array([-1, 1, 1])
 
@@ -29,8 +26,7 @@ def saved(model, folder):
 
 
 def step_after(results, phantom, model, **maps):
-    subject = Subject({INSPIRATION: load_scan(phantom.inspiration)}, models={"patterns": model})
-    return patterns.run(Context(subject, replace(results, maps=results.maps | maps)), SILENT)
+    return run_step(patterns.STEP, phantom, replace(results, maps=results.maps | maps), model)
 
 
 def test_the_map_lies_on_the_files_own_grid_and_reaches_report_and_export(phantom, tmp_path):
@@ -82,7 +78,11 @@ def test_only_a_model_with_the_jacobian_rests_on_the_registration(phantom, tmp_p
     assert "patterns" not in results.maps
     assert results.record["skipped"]["patterns"] == "It needs the step motion."
     results = ltq.analyze(*pair, steps="patterns", models=saved(level_model(), tmp_path))
-    assert list(results.record["seconds"]) == results.record["settings"]["steps"] == ["lungs", "patterns"]
+    assert (
+        list(results.record["seconds"])
+        == results.record["settings"]["steps"]
+        == ["lungs", "regions", "pairing", "patterns"]
+    )
 
 
 @pytest.mark.parametrize("steps", [None, "patterns"])
@@ -107,7 +107,7 @@ def test_a_batch_keeps_the_other_results_of_cases_that_the_model_cannot_take(pha
     outcome = run_batch(table, tmp_path / "out", steps="density,patterns", models=models, only=["alone"], workers=1)
     assert outcome == (1, 0, {})
     results = ltq.Results.load(tmp_path / "out" / "alone")
-    assert list(results.record["outputs"]) == ["lungs", "density"]
+    assert list(results.record["outputs"]) == ["lungs", "regions", "density"]
     assert "model-unsuited" in codes_of(results)
     models = saved(level_model(), tmp_path)
     results = ltq.analyze(tmp_path / "slice.nrrd", steps="patterns,report", models=models, skip_unsuited_models=True)

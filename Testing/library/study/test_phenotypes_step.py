@@ -3,16 +3,12 @@ import pytest
 
 import LungTextureQuantLib as ltq
 from LungTextureQuantLib.core.outputs import LabelClass
-from LungTextureQuantLib.core.progress import SILENT
-from LungTextureQuantLib.io.scans import load_scan
 from LungTextureQuantLib.models.phenotypes import Components, Logistic, PhenotypeModel, Sampling, moments_of
-from LungTextureQuantLib.study.analysis import load_models
 from LungTextureQuantLib.study.phantom import EMPHYSEMA_CENTRE
-from LungTextureQuantLib.study.runner import checked_options
-from LungTextureQuantLib.study.step import Context
+from LungTextureQuantLib.study.selection import load_models
 from LungTextureQuantLib.study.steps import motion, phenotypes
-from LungTextureQuantLib.study.subject import Subject
 from Testing.support.phantoms import ball, codes_of
+from Testing.support.steps import run_step
 
 CLASSES = LabelClass(1, "negative", "ill = no", "#000000"), LabelClass(2, "positive", "ill = <yes>", "#000000")
 
@@ -43,8 +39,7 @@ def test_a_pair_s_scores_do_not_depend_on_the_analysis_s_settings(phantom, phant
     sampled, models = phantom_results.arrays["multiscale"], load_models(model_of(column, tmp_path))
     expected = sampled["features"][:, sampled["names"].tolist().index(column)].mean() / 10
     for options in ({}, {"multiscale_pitch_mm": 30}):
-        subject = Subject({"inspiration": load_scan(phantom.inspiration)}, {}, models, options=checked_options(options))
-        outputs = phenotypes.run(Context(subject, phantom_results), SILENT)
+        outputs = run_step(phenotypes.STEP, phantom, phantom_results, models["phenotypes"], options)
         assert outputs.measure("phenotype_score_1_mean") == pytest.approx(expected, rel=0.01)
 
 

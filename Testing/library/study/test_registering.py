@@ -7,14 +7,11 @@ from scipy.spatial.transform import Rotation
 
 import LungTextureQuantLib as ltq
 from LungTextureQuantLib.cli.main import main
-from LungTextureQuantLib.core.progress import SILENT
-from LungTextureQuantLib.io.scans import load_scan
 from LungTextureQuantLib.motion.quality import Quality
 from LungTextureQuantLib.study.phantom import make_phantom
-from LungTextureQuantLib.study.step import Context
 from LungTextureQuantLib.study.steps import prm
-from LungTextureQuantLib.study.subject import Subject
 from Testing.support.breathing import values_at
+from Testing.support.steps import run_step
 
 GOOD = Quality(overlap=0.98, texture_match=0.9, unmatched_share=0, mass_ratio=0.5, folded_share=0, inverse_error_mm=0)
 
@@ -75,11 +72,10 @@ def test_nothing_is_said_about_lung_that_the_expiration_misses():
 
 def test_lung_far_outside_the_softened_expirations_mask_is_not_trapped(phantom, phantom_results, monkeypatch):
     monkeypatch.setattr(prm, "matching_widths", lambda *scans: (0.0, 0.3))
-    subject = Subject({role: load_scan(getattr(phantom, role), role=role) for role in prm.ROLES})
     whole = phantom_results.maps["expiration_lungs"]
     right = replace(whole, volume=whole.volume.with_array(whole.volume.array * (whole.volume.array == 1)))
     earlier = (replace(phantom_results, maps=phantom_results.maps | {"expiration_lungs": m}) for m in (whole, right))
-    expected, found = (prm.run(Context(subject, own), SILENT).measure("prm_fsad", "left") for own in earlier)
+    expected, found = (run_step(prm.STEP, phantom, own).measure("prm_fsad", "left") for own in earlier)
     assert found == pytest.approx(expected, abs=0.5)
 
 

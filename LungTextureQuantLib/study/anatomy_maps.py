@@ -1,0 +1,29 @@
+"""The classes and colours of the maps of anatomy."""
+
+import numpy as np
+
+from ..anatomy.mask_labels import LOBES
+from ..anatomy.regions import ZONES
+from ..anatomy.sides import LEFT, RIGHT
+from ..core.outputs import LabelClass, Map
+from ..core.palette import CYAN, FOREST, INDIGO, OLIVE, ORANGE, PURPLE, ROSE, SAND, SKY_BLUE, TEAL, WINE, YELLOW
+from ..core.scan import Scan
+
+COLOURS = (INDIGO, CYAN, TEAL, FOREST, OLIVE, SAND, ROSE, WINE, PURPLE, "#dddddd", "#6699cc", "#661100")
+
+
+def _numbered(keys: list[str]) -> tuple[LabelClass, ...]:
+    return tuple(LabelClass(n + 1, key, key.replace("_", " ").capitalize(), COLOURS[n]) for n, key in enumerate(keys))
+
+
+CLASSES = {
+    "lungs": (LabelClass(RIGHT, "right", "Right lung", SKY_BLUE), LabelClass(LEFT, "left", "Left lung", ORANGE)),
+    "airways": (LabelClass(1, "airways", "Airways", YELLOW),),
+    "regions": _numbered(["_".join(zone) for zone in ZONES]),
+    "lobes": _numbered(list(LOBES)),
+}
+
+
+def anatomy_map(name: str, scan: Scan, labels: np.ndarray) -> Map:
+    """One of ``CLASSES``, from uint8 labels on the scan's upright grid."""
+    return Map(scan.hu.with_array(labels), name.capitalize(), CLASSES[name], overlay=name != "regions")

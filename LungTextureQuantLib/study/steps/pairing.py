@@ -1,0 +1,34 @@
+"""The step that asks whether the lungs of two scans can be an inspiration and an expiration."""
+
+import numpy as np
+
+from ...core.outputs import Outputs
+from ...core.progress import Progress
+from ...core.roles import Role
+from ..context import Context
+from ..pair_checks import ScannedLungs, check_lungs
+from ..staleness import Scope
+from ..step import Step
+
+
+def run(context: Context, progress: Progress) -> Outputs:
+    inhaled, exhaled = (_scanned_lungs(context, role) for role in context.visit.scans)
+    return Outputs(findings=list(check_lungs(inhaled, exhaled, context.accept)))
+
+
+def _scanned_lungs(context: Context, role: Role) -> ScannedLungs:
+    lungs, hu = context.outputs_of("lungs", role), context.visit.scans[role].hu
+    values = hu.array[lungs.maps["lungs"].volume.array > 0]
+    return ScannedLungs(len(values) * hu.geometry.voxel_ml, float(np.median(values)), set(lungs.facts["coverage"]))
+
+
+STEP = Step(
+    name="pairing",
+    title="Checks of the pair",
+    activity="Comparing the two scans",
+    run=run,
+    cost=0.2,
+    scope=Scope.PAIR,
+    needs=("lungs",),
+    runs_always=True,
+)

@@ -1,0 +1,39 @@
+"""The step that divides a scan's lungs into the regions that every measure is given for, and measures their volumes."""
+
+import numpy as np
+
+from ...anatomy.regions import Regions, zone_map
+from ...core.outputs import Outputs
+from ...core.progress import Progress
+from ..anatomy_maps import anatomy_map
+from ..context import Context
+from ..measures import by_region, measure_row
+from ..staleness import Scope
+from ..step import Step
+
+
+def run(context: Context, progress: Progress) -> Outputs:
+    scan, found = context.scan, context.outputs_of("lungs").maps
+    zones = zone_map(found["lungs"].volume.array, context.spacing_mm)
+    outputs = Outputs(maps={"regions": anatomy_map("regions", scan, zones)})
+    lobes = np.zeros_like(zones)
+    if source := found.get("lobes") or context.outputs_of("lobes").maps.get("lobes"):  # the user's own come first
+        lobes = source.volume.set_into(scan.hu.geometry).array * (zones > 0)
+        outputs.maps["lobes"] = anatomy_map("lobes", scan, lobes)
+    regions = Regions(scan.hu.with_array(zones), scan.hu.with_array(lobes))
+    outputs.measures = by_region(regions, zones, lambda own: {"volume": len(own) * scan.hu.geometry.voxel_ml})
+    if "airways" in found and scan.is_contiguous and (lumen := np.count_nonzero(found["airways"].volume.array)):
+        outputs.measures.append(measure_row("lungs", "awv", 100 * lumen / np.count_nonzero(zones)))
+    return outputs
+
+
+STEP = Step(
+    name="regions",
+    title="Volumes",
+    activity="Dividing the lungs into regions",
+    run=run,
+    scope=Scope.EACH_SCAN,
+    needs=("lungs",),
+    optional=("lobes",),
+    runs_always=True,
+)
