@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from .cohort.batch import run_batch as run_batch
     from .cohort.table_draft import draft_cohort_table as draft_cohort_table
     from .core.geometry import Geometry as Geometry
-    from .core.roles import ScanInput as ScanInput
     from .core.volume import Volume as Volume
     from .io.export import export_results as export_results
     from .io.results import Results as Results
+    from .io.scan_input import ScanInput as ScanInput
     from .research.factors.analysis import analyze_factors as analyze_factors
     from .research.phenotypes.analysis import find_phenotypes as find_phenotypes
     from .study.analysis import analyze as analyze
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Geometry": "core.geometry",
     "Results": "io.results",
-    "ScanInput": "core.roles",
+    "ScanInput": "io.scan_input",
     "StepCache": "study.step_cache",
     "Volume": "core.volume",
     "analyze": "study.analysis",

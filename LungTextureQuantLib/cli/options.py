@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ..core.roles import SCAN_FIELDS, InputKind
+from ..io.scan_input import SCAN_FIELDS, InputKind
 
 Commands = Any
 """What ``add_subparsers`` returns, which has no public type."""

@@ -18,11 +18,12 @@ from ..core.errors import LungTextureQuantError
 from ..core.fingerprint import fingerprint
 from ..core.notices import collect_notices
 from ..core.progress import ProgressCallback
-from ..core.roles import EXPIRATION, INSPIRATION, Role, ScanInput
+from ..core.roles import EXPIRATION, INSPIRATION, Role
 from ..core.scan import Acquisition, Identity
 from ..io.export import export_results
 from ..io.image_writing import write_image
 from ..io.results import Results
+from ..io.scan_input import ScanInput
 from ..io.scans import WithHeader, load_scan
 from ..io.scene_series import scene_concerns
 from ..study import analysis

@@ -9,8 +9,9 @@ from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 from ..core.errors import LungTextureQuantError
-from ..core.roles import INSPIRATION, InputKind, Role, scan_keywords
+from ..core.roles import INSPIRATION, Role
 from ..io.numbers import DECIMAL, read_number
+from ..io.scan_input import InputKind, scan_keywords
 from ..io.tables import read_table
 
 

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 from ..core.errors import LungTextureQuantError
 from ..core.fingerprint import fingerprint
 from ..core.remedies import Keyword
-from ..core.roles import INSPIRATION, ScanInput
+from ..core.roles import INSPIRATION
 from ..core.scan import Scan
 from ..io.atomic import atomic_file
 from ..io.results import Results
+from ..io.scan_input import ScanInput
 from ..models.model_file import ModelFile
 from ..study.visit import read_scan
 from .batch_folder import PRIVATE

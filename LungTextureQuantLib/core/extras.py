@@ -15,5 +15,7 @@ def require(module: str, extra: str, purpose: str | Keyword, *otherwise: Part) -
         raise LungTextureQuantError(
             purpose,
             f" needs the package {module} ({error}). Install LungTextureQuant with its extra, as in "
-            f'pip install ".[{extra}]", or ", *otherwise, f".',
+            f'pip install ".[{extra}]", or ',
+            *otherwise,
+            ".",
         ) from error

@@ -11,9 +11,10 @@ from ..core.errors import LungTextureQuantError
 from ..core.names import split_names
 from ..core.progress import Progress, ProgressCallback
 from ..core.remedies import Action, Keyword, Part, Remedy
-from ..core.roles import EXPIRATION, INSPIRATION, Role, ScanInput, scan_keywords
+from ..core.roles import EXPIRATION, INSPIRATION, Role
 from ..io.record import RecordedSettings
 from ..io.results import Results
+from ..io.scan_input import ScanInput, scan_keywords
 from ..io.scans import ImageSource, ScanSource
 from .runner import run_steps
 from .selection import GIVE_EXPIRATION, checked_options, load_models, skip_reason, wanted_steps

@@ -10,8 +10,9 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from ..core.fingerprint import fingerprint
-from ..core.roles import INSPIRATION, Role, scan_keywords
+from ..core.roles import INSPIRATION, Role
 from ..core.version import VERSION
+from ..io.scan_input import scan_keywords
 from .option import Option
 
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 
 from ..core.fingerprint import fingerprint
 from ..core.progress import SILENT, Progress
-from ..core.roles import INSPIRATION, Role, ScanInput
+from ..core.roles import INSPIRATION, Role
 from ..core.scan import Scan
 from ..io.masks import MaskLayer, load_mask
 from ..io.record import InputFacts
+from ..io.scan_input import ScanInput
 from ..io.scans import load_scan
 
 

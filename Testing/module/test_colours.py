@@ -31,10 +31,11 @@ def test_classes_stay_apart_and_the_ramp_keeps_its_order(module, vision):
     from LungTextureQuantModule.display.views import OPACITY
 
     from LungTextureQuantLib.models.model_file import ModelFile
-    from LungTextureQuantLib.study.steps import lungs, prm
+    from LungTextureQuantLib.study import anatomy_maps
+    from LungTextureQuantLib.study.steps import prm
 
     palettes = [ModelFile.bundled(kind).classes for kind in ("subtypes", "tissue")]
-    for classes in (*palettes, prm.CLASSES, lungs.CLASSES["lungs"], lungs.CLASSES["lobes"]):
+    for classes in (*palettes, prm.CLASSES, anatomy_maps.CLASSES["lungs"], anatomy_maps.CLASSES["lobes"]):
         looks = {c.name: seen(OPACITY * np.array(rgb(c.colour)) + (1 - OPACITY) * LUNG_GREY, vision) for c in classes}
         for one, other in combinations(looks, 2):
             assert np.linalg.norm(looks[one] - looks[other]) > CLEARLY_APART, (one, other)

@@ -24,7 +24,7 @@ def test_demo(tmp_path, capsys):
 def test_a_step_brings_what_it_needs_and_overwrite_replaces_all(phantom_files, tmp_path, capsys):
     command = ["analyze", phantom_files[0], "--out", str(tmp_path)]
     assert main([*command, "--steps", "tissue"]) == 0
-    assert list(json.loads((tmp_path / "study.json").read_text())["seconds"]) == ["lungs", "tissue"]
+    assert list(json.loads((tmp_path / "study.json").read_text())["seconds"]) == ["lungs", "regions", "tissue"]
     capsys.readouterr()
     assert main([*command, "--steps", "density"]) == 2
     assert capsys.readouterr().err.startswith("lungtexturequant: error:")  # before any progress
