@@ -34,6 +34,7 @@ def emphysema():
     return hu, spacing, analyze(hu, spacing)
 
 
+@pytest.mark.guards("Plausibility checks on the public scans")
 @pytest.mark.parametrize("name", ["emphysema.nii.gz", *FURTHER])
 def test_a_scan_passes_as_it_is_and_as_a_child_but_not_mirrored_or_turned(name):
     hu, spacing = coarse(further_scan(name) if name in FURTHER else shared(f"data/{name}"))
