@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .core.volume import Volume as Volume
     from .io.export import export_results as export_results
     from .io.results import Results as Results
+    from .io.scan_input import ScanInput as ScanInput
     from .research.factors.analysis import analyze_factors as analyze_factors
     from .research.phenotypes.analysis import find_phenotypes as find_phenotypes
     from .study.analysis import analyze as analyze
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Geometry": "core.geometry",
     "Results": "io.results",
+    "ScanInput": "io.scan_input",
     "StepCache": "study.step_cache",
     "Volume": "core.volume",
     "analyze": "study.analysis",
