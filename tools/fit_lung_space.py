@@ -44,7 +44,13 @@ def load_clean_scan(path: Path) -> CleanScan:
 
 
 def save_weights(arrays: dict[str, np.ndarray], path: Path) -> None:
-    about = {"name": "Lung space", "format_version": 1, "iterations": ITERATIONS, "seed": SEED, "provenance": PROVENANCE}
+    about = {
+        "name": "Lung space",
+        "format_version": 1,
+        "iterations": ITERATIONS,
+        "seed": SEED,
+        "provenance": PROVENANCE,
+    }
     contents: dict[str, Any] = {DESCRIPTION: np.array(json.dumps(about)), **arrays}
     np.savez_compressed(path, **contents)
 

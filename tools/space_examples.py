@@ -25,7 +25,10 @@ from LungTextureQuantLib.core.scan import AIR_HU, Scan
 
 CROP = (64, 64, 48)
 """Voxels along z, y and x: one lung, the mediastinum and some chest wall."""
-POSITIONS_MM = [(axis - (size - 1) / 2).astype(np.float32) * GRID_MM for axis, size in zip(np.indices(CROP, sparse=True), CROP, strict=True)]
+POSITIONS_MM = [
+    (axis - (size - 1) / 2).astype(np.float32) * GRID_MM
+    for axis, size in zip(np.indices(CROP, sparse=True), CROP, strict=True)
+]
 BLURRED_EDGE_MM = 3.0
 HILUM_WITHIN_MM = 20.0
 STORED_SCALE = 1000.0
@@ -199,7 +202,9 @@ class Examples:
 
     def _beyond_plane(self, inside: np.ndarray, normal: np.ndarray, share: float) -> np.ndarray:
         """Millimetres beyond a bent plane that cuts off this share of the lung."""
-        along = sum(float(part) * axis for part, axis in zip(normal / np.linalg.norm(normal), POSITIONS_MM, strict=True))
+        along = sum(
+            float(part) * axis for part, axis in zip(normal / np.linalg.norm(normal), POSITIONS_MM, strict=True)
+        )
         height = along + self.rng.uniform(0, 6) * self._noise(10)
         return height - float(np.quantile(height.ravel()[inside[::7]], 1 - share))
 
@@ -207,7 +212,7 @@ class Examples:
         """From 0 to 1: a lobe, a wedge, a mass, a rind under the pleura, or patches."""
         rng = self.rng
         kind = rng.random()
-        normal = rng.normal(size=3) + (-0.2, 0.5, 0)
+        normal = rng.normal((-0.2, 0.5, 0))
         if kind < 0.35:
             level = self._beyond_plane(inside, normal, rng.uniform(0.05, 0.6))
         elif kind < 0.5:

@@ -21,7 +21,11 @@ REPORT_EVERY = 250
 
 
 def _layer(inputs: int, outputs: int, size: int = 3) -> nn.Sequential:
-    return nn.Sequential(nn.Conv3d(inputs, outputs, size, padding=size // 2, bias=False), nn.BatchNorm3d(outputs, momentum=0.03), nn.ReLU(inplace=True))
+    return nn.Sequential(
+        nn.Conv3d(inputs, outputs, size, padding=size // 2, bias=False),
+        nn.BatchNorm3d(outputs, momentum=0.03),
+        nn.ReLU(inplace=True),
+    )
 
 
 class UNet(nn.Module):
@@ -65,7 +69,9 @@ def train_network(network: UNet, examples: Examples, iterations: int) -> Iterato
     """Train in place. Now and then yields the iteration, and the mean loss since the last time."""
     network.to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
     optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=0.03, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, iterations, pct_start=0.05, anneal_strategy="linear", cycle_momentum=False)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, LEARNING_RATE, iterations, pct_start=0.05, anneal_strategy="linear", cycle_momentum=False
+    )
     losses = []
     for iteration in range(1, iterations + 1):
         network.train(iteration < FROZEN_STATISTICS_FROM * iterations)
@@ -92,4 +98,6 @@ def _draw_batch(examples: Examples) -> tuple[torch.Tensor, torch.Tensor]:
         hu, shares = examples.draw()
         windows.append(fold_blocks(apply_windows(hu)))
         targets.append(fold_blocks(shares).reshape(-1, CLASS_COUNT))
-    return torch.from_numpy(np.stack(windows)).permute(0, 4, 1, 2, 3), torch.from_numpy(np.concatenate(targets).T.copy())
+    return torch.from_numpy(np.stack(windows)).permute(0, 4, 1, 2, 3), torch.from_numpy(
+        np.concatenate(targets).T.copy()
+    )

@@ -15,7 +15,7 @@ from .body import AIR_BELOW_HU
 from .coarse_scan import CoarseScan
 from .components import parts_by_size, touching
 from .lung_space import find_lung_space
-from .opacities import GROUND_GLASS_BELOW_HU
+from .opacities import GROUND_GLASS_BELOW_HU, MEDIASTINUM_MM
 from .sides import LEFT, RIGHT, split_sides
 from .space_grid import GRID_MM
 
@@ -66,10 +66,11 @@ def correct_by_lung_space(
         return corrected, []
     fluid = (space.fluid[box] + second.fluid[box]) / 2
     either = (space.lung[box] + second.lung[box]) / 2 + fluid
-    missed = _find_missed_space(own > 0, hu, either, spacing) & ~pleural_air[space.box][box]
+    midline = coarse.midline - space.box[2].start - box[2].start
+    missed = _find_missed_space(own > 0, hu, either, spacing, midline) & ~pleural_air[space.box][box]
     if not missed.any():
         return corrected, []
-    labels = split_sides(hu, missed | (own > 0), spacing, coarse.midline - space.box[2].start - box[2].start)
+    labels = split_sides(hu, missed | (own > 0), spacing, midline)
     around = binary_dilation(missed, spacing, EDGE_MM) & is_dense & (either > 0.5)
     is_fluid = masked_gaussian(2 * fluid - either, around, FLUID_SMOOTHING_MM / spacing, empty=-1) > 0
     is_fluid &= missed | (around & (own > 0) & (fluid > 0.5))
@@ -88,19 +89,29 @@ def correct_by_lung_space(
     return corrected, list(_report_volumes(added_ml, left_out_ml, MIN_REPORTED_ML * coarse.scale**3))
 
 
-def _find_other_tissue(lung: np.ndarray, is_dense: np.ndarray, either: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
+def _find_other_tissue(
+    lung: np.ndarray, is_dense: np.ndarray, either: np.ndarray, spacing_mm: np.ndarray
+) -> np.ndarray:
     """Dense parts of the mask that surely lie outside the lung space, such as liver and arteries at the hilum."""
     doubtful = lung & is_dense & (either < 0.5)
     cores = binary_erosion(is_dense & (either < 1 - SURE_FROM), spacing_mm, CORE_RADIUS_MM) & lung
     return doubtful & binary_dilation(cores, spacing_mm, 2 * CORE_RADIUS_MM)
 
 
-def _find_missed_space(lung: np.ndarray, hu: np.ndarray, either: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
-    """The thick parts of the lung space that the mask lacks. Fat and pockets of gas are never among them."""
+def _find_missed_space(
+    lung: np.ndarray, hu: np.ndarray, either: np.ndarray, spacing_mm: np.ndarray, midline: float
+) -> np.ndarray:
+    """The thick parts of the lung space that the mask lacks.
+
+    Fat and pockets of gas are never among them. Nor is a part that stays beside the midline, where the network can
+    take the aorta or the vena cava for airless lung.
+    """
     gas = binary_opening((hu < GAS_BELOW_HU) & ~lung, spacing_mm, CORE_RADIUS_MM)
     fat = binary_opening((hu > FAT_HU[0]) & (hu < FAT_HU[1]), spacing_mm, CORE_RADIUS_MM)
     missed = (either > 0.5) & ~lung & ~binary_dilation(gas | fat, spacing_mm, CORE_RADIUS_MM)
     cores = _find_cores(missed & (either > SURE_FROM), hu, spacing_mm)
+    is_lateral = np.abs(np.arange(lung.shape[2]) - midline) * spacing_mm[2] > MEDIASTINUM_MM
+    cores = touching(cores, cores & is_lateral)
     return touching(missed & binary_dilation(cores, spacing_mm, EDGE_MM), cores)
 
 

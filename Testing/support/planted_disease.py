@@ -1,4 +1,4 @@
-"""Disease of known extent, planted in a real scan. It shares no code with the lung-space network's training examples."""
+"""Disease of known extent, planted in a real scan. It shares no code with the network's training examples."""
 
 import numpy as np
 
