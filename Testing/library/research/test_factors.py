@@ -91,7 +91,7 @@ def test_with_shuffled_outcomes_nothing_is_predicted_and_discoveries_are_as_rare
             del shuffled["correlates"][name]
         null = replace(variables, **shuffled, measures={})
         fev1 = outcome_rows(null, study.is_held_out, "fev1")
-        chosen = factor_sweep.best_of([factor_sweep.with_aic(each, null, "fev1", fev1) for each in study.candidates])
+        chosen = factor_sweep.choose_best([factor_sweep.with_aic(each, null, "fev1", fev1) for each in study.candidates])
         tests = [test(null, chosen.scores, len(study.candidates)) for test in (anovas, correlations)]
         finds.append([(min(row.q for row in rows) < 0.05, np.mean([row.p < 0.05 for row in rows])) for rows in tests])
         if len(set(truth := null.outcomes["exacerbation"].values[fev1.held_out])) == 2:
@@ -160,7 +160,7 @@ def test_the_command_takes_the_batchs_own_model_and_a_messy_table(study, out, pl
     assert "not in the batch: P35" in said
     assert "<b>$" not in page
     assert "&lt;b&gt;$" in page
-    assert "tells why): note." in page
+    assert "nor two values: note." in page
     assert {row["missing"] for name in ("regression", "anova") for row in read_rows(tmp_path / f"out/{name}.csv")} == {
         "1"
     }
@@ -179,7 +179,7 @@ def test_finding_no_factor_is_an_error_after_which_the_maps_are_not_made_again(s
     alike = factor_sweep.Tallies(*(np.repeat(values[:1], 56, axis=0) for values in study.chosen.tallies))
     candidate = factor_sweep.fit_candidate(study.chosen.model, alike, study.rows["fev1"].training, None, 0)
     with pytest.raises(ltq.LungTextureQuantError, match="finds no factor"):
-        factor_sweep.best_of([factor_sweep.with_aic(candidate, study.variables, "fev1", study.rows["fev1"])])
+        factor_sweep.choose_best([factor_sweep.with_aic(candidate, study.variables, "fev1", study.rows["fev1"])])
 
 
 @pytest.mark.parametrize(
