@@ -3,6 +3,9 @@
     python -m tools.fit_lung_space DATA MORE
 
 LIDC-IDRI-0003, QIN-LSC-0028 and RIDER-1129164940 are set aside for testing.
+
+The bundled weights were fitted in stages, as their description says, and this script's single run does not repeat them
+exactly. Test new weights with Testing/real_ct/test_lung_space.py.
 """
 
 import argparse

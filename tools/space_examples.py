@@ -79,7 +79,7 @@ class Examples:
     def draw(self) -> tuple[np.ndarray, np.ndarray]:
         """HU of shape ``CROP``, and the classes' shares of shape (*CROP, class)."""
         rng = self.rng
-        side = rng.integers(2)
+        side = int(rng.integers(2))
         hu, airless, right, left, airways, depth = self._warp_crop(self.scans[rng.integers(len(self.scans))], side)
         lungs = [right / STORED_SCALE, left / STORED_SCALE]
         hu, airless, kept = self._vary_neighbours(hu, airless, lungs, side)

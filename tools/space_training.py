@@ -67,7 +67,7 @@ class UNet(nn.Module):
 
 def train_network(network: UNet, examples: Examples, iterations: int) -> Iterator[tuple[int, float]]:
     """Train in place. Now and then yields the iteration, and the mean loss since the last time."""
-    network.to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last_3d)
     optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=0.03, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, LEARNING_RATE, iterations, pct_start=0.05, anneal_strategy="linear", cycle_momentum=False

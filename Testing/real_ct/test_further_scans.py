@@ -1,4 +1,4 @@
-"""Public scans of other scanners and diseases. No model was fitted on them."""
+"""Public scans of other scanners and diseases. Only the lung mask's network was fitted on some of them."""
 
 import json
 
@@ -8,8 +8,9 @@ import pytest
 from skimage.draw import polygon
 
 import LungTextureQuantLib as ltq
+from LungTextureQuantLib.anatomy.components import touching
 from LungTextureQuantLib.cli.main import main
-from LungTextureQuantLib.core.filters import binary_opening, gaussian
+from LungTextureQuantLib.core.filters import binary_closing, binary_opening, gaussian
 from LungTextureQuantLib.io.scans import load_scan
 from Testing.support.data import further_scan
 from Testing.support.phantoms import codes_of, dice, emphysema_share
@@ -39,7 +40,12 @@ def test_dice_against_the_clinical_contours():
     drawn = area >= np.roll(area, 1) * (area < 10) * (np.roll(area, -1) > 0)  # one slice lacks its left contour
     assert np.count_nonzero(~drawn) == 1
     assert dice(lungs.array == 1, contours["Lung R"]) >= 0.96
-    assert dice((lungs.array == 2)[drawn], contours["Lung L"][drawn]) >= 0.96
+    tumour = np.any([mask for name, mask in contours.items() if "gtv" in name.lower()], axis=0)
+    hu = load_scan(folder).hu.turned_towards(lungs.geometry.directions).array
+    dents = binary_closing(contours["Lung L"] | tumour, lungs.geometry.spacing_mm, 30.0) & ~contours["Lung L"]
+    consolidation = touching(binary_opening(dents & (hu > -400), lungs.geometry.spacing_mm, 3.0), tumour)
+    scored = drawn[:, None, None] & ~tumour & ~consolidation  # the contours leave these out
+    assert dice((lungs.array == 2) & scored, contours["Lung L"] & scored) >= 0.96
 
 
 @pytest.mark.parametrize(
@@ -47,7 +53,7 @@ def test_dice_against_the_clinical_contours():
     [
         ("LIDC-IDRI-0295", {"noise"}, 330),
         ("QIN-LSC-0003", {"contrast", "thick-slices", "streaks"}, 360),
-        ("RICORD-001012", {"air-offset"}, 240),
+        ("RICORD-001012", {"air-offset", "airless-lung"}, 240),
     ],
 )
 def test_neither_table_nor_bowel_is_lung(name, findings, height_mm):
