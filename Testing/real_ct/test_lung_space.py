@@ -73,9 +73,9 @@ def test_planted_consolidation_in_other_scans(name):
         lungs = segment(patient.filled(region, 35))
         scores.append(patient.score(lungs.sides, region, side))
         assert lungs.concerns
-    inside, spilt = np.median(scores, axis=0)
-    assert inside > 0.85
-    assert spilt < 0.15
+    inside, spilt = np.transpose(scores)
+    assert inside.min() > 0.85
+    assert spilt.max() < 0.15
 
 
 @pytest.mark.parametrize("name", SET_ASIDE)
@@ -83,6 +83,12 @@ def test_neither_fat_nor_abdomen_is_added_to_other_scans(name):
     patient = Patient(further_scan(name))
     lungs = segment(patient.scan)
     assert np.count_nonzero(lungs.sides != patient.sides) < 0.005 * np.count_nonzero(patient.sides)
+
+
+def test_real_consolidation_is_added_and_reported():
+    lungs = segment(load_scan(further_scan("RICORD-001012")))
+    assert 150 < reported_ml(lungs.concerns, "airless-lung", "right") < 300
+    assert reported_ml(lungs.concerns, "airless-lung", "left") < 40  # what is added there is aorta
 
 
 def test_real_bullae_in_spaced_slices_are_lung():
