@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.checks import Concern
-from ..core.filters import binary_erosion, gaussian
+from ..core.filters import binary_closing, binary_erosion, gaussian
 from ..core.geometry import bounding_box
 from ..core.scan import AIR_HU, Scan
 from .calibration import Calibration
@@ -34,7 +34,8 @@ def slab_concerns(scan: Scan, coarse: CoarseScan, lung: np.ndarray) -> list[Conc
     rows, columns = bounding_box(lung[levels])[1:]
     hu, following = (scan.hu.array[levels + step, rows, columns] for step in (0, 1))
     pixel_mm = coarse.voxel_mm[1:]
-    core = binary_erosion(lung[levels, rows, columns], (np.inf, *pixel_mm), 6.0)
+    with_vessels = binary_closing(lung[levels, rows, columns], (np.inf, *pixel_mm), 7.0)  # a user's mask may lack them
+    core = binary_erosion(with_vessels, (np.inf, *pixel_mm), 6.0)
     if np.count_nonzero(core) < 2000:
         return []
     if _share_extremes(hu, following, core & (hu > hu.min())):

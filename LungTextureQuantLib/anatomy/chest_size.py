@@ -12,6 +12,8 @@ CHILD_BELOW_MM = 195.0
 """The narrowest of those measures 246 mm, and an expiration takes off up to a tenth."""
 MAX_CHILD_BODY_MM = 275.0
 """An adult's lungs are narrow too at the apex or after surgery, but the body around them is not."""
+PAIR_WIDTH_OVER_DEPTH = 1.08
+"""One lung is deeper than wide. Beside two whole ones the body does not count, as it may include the arms."""
 SMALLEST_SCALE = 0.2
 SAMPLED_SLICES, SAMPLED_PIXELS = 24, 256
 LUNG_FROM_HU = -965.0
@@ -36,7 +38,9 @@ def child_scale(hu: np.ndarray, unscanned_pixels: np.ndarray, pixel_mm: np.ndarr
     width_mm = _longest_extent(enclosed[is_wide].max(axis=0), pixel_mm * factor)
     trunks = (ndimage.binary_opening(plane > AIR_BELOW_HU, iterations=3) for plane in sample[is_wide])
     body_mm = np.median([_longest_extent(trunk, pixel_mm * factor) for trunk in trunks])
-    if width_mm >= CHILD_BELOW_MM or body_mm >= MAX_CHILD_BODY_MM:
+    depth_mm = np.ptp(np.flatnonzero(enclosed[is_wide].any(axis=(0, 2)))) * pixel_mm[0] * factor
+    has_whole_pair = len(areas) > 2 and not (is_wide[0] or is_wide[-1]) and width_mm > PAIR_WIDTH_OVER_DEPTH * depth_mm
+    if width_mm >= CHILD_BELOW_MM or (body_mm >= MAX_CHILD_BODY_MM and not has_whole_pair):
         return 1.0
     return max(width_mm / ADULT_WIDTH_MM, SMALLEST_SCALE)
 

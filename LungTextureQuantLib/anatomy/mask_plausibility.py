@@ -10,13 +10,14 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.checks import Concern
-from ..core.filters import binary_closing, binary_dilation, binary_erosion, block_mean
+from ..core.filters import binary_closing, binary_dilation, binary_erosion, binary_opening, block_mean
 from ..core.geometry import bounding_box, widened
 from ..core.scan import AIR_HU, PARENCHYMA_BELOW_HU, Scan
 from .calibration import Calibration
 from .coarse_scan import CoarseScan
 from .components import parts_by_size
 from .coverage import scanned_slices
+from .opacities import BONE_FROM_HU
 from .sides import LEFT, RIGHT
 
 MAX_VOLUME_ML, MAX_MASS_G = 11_000.0, 4_500.0
@@ -30,6 +31,8 @@ MIN_DENSITY_G_PER_L = 15.0
 MAX_CONSTANT_SHARE, MAX_CLIPPED_SHARE = 0.2, 0.6
 """Noise spreads lung over many values, unless the scanner clips it at its lowest."""
 MAX_OUTSIDE_SHARE = 0.1
+ROOM_AIR_MM = 4.0
+MIN_CAGE_SLICES, MIN_CAGE_MM2 = 12, 8000.0
 MAX_CONTACT_SHARE = 0.5
 FLAT_FACE_SHARES = (0.3, 0.03)
 """A lung's section, as a share of its largest, never falls from above the first to below the second in one slice."""
@@ -66,7 +69,7 @@ def size_concerns(scan: Scan, sides: np.ndarray, is_whole: bool) -> list[Concern
             f"has lungs of {volume_ml:.0f} mL and {mass_g:.0f} g, {height:.0f} mm high, {width:.0f} mm wide and "
             f"{depth:.0f} mm deep, as no person has."
         )
-        return [Concern("lung-size", problem, CHECK_SPACING)]
+        return [Concern("lung-size", problem, f"{CHECK_SPACING} and any frame around the picture")]
     return []
 
 
@@ -105,13 +108,35 @@ def _wrong_contents(
             yield f"is {shares.max():.0%} one constant value ({values[shares.argmax()]:g} HU)"
         elif hu.mean(dtype=float) - calibration.air_hu < MIN_DENSITY_G_PER_L:
             yield "holds air and no tissue"
-    room_air = lung & ~coarse.body & (coarse.hu < calibration.air_hu + LUNG_ABOVE_AIR_HU)
+    is_plain_air = lung & (coarse.hu < calibration.air_hu + LUNG_ABOVE_AIR_HU)
+    room_air = is_plain_air & ~coarse.body
+    if np.count_nonzero(is_plain_air) > MAX_OUTSIDE_SHARE * np.count_nonzero(lung):  # a frame can pass for the body
+        room_air |= binary_opening(is_plain_air & ~_rib_cage(coarse, lung), coarse.spacing_mm, ROOM_AIR_MM)
     if np.count_nonzero(room_air) > MAX_OUTSIDE_SHARE * np.count_nonzero(lung) and _shows_chest_wall(coarse, lung):
         yield "takes in air outside the body"
     right, left = sides[:, ::2] == RIGHT, sides[:, ::2] == LEFT
     facing = np.count_nonzero(right.any(axis=2) & left.any(axis=2))
     if np.count_nonzero((right[:, :, :-1] & left[:, :, 1:]).any(axis=2)) > MAX_CONTACT_SHARE * facing:
         yield "has no mediastinum between its two sides"
+
+
+def _rib_cage(coarse: CoarseScan, lung: np.ndarray) -> np.ndarray:
+    """One slice: what lies between bones, from side to side and from front to back, at any level of the lungs.
+
+    It is the whole slice where too few slices, or too little bone, show a cage.
+    """
+    levels = lung.any(axis=(1, 2))
+    bone = (coarse.hu[levels] > BONE_FROM_HU).any(axis=0)
+    if (
+        np.count_nonzero(levels) < MIN_CAGE_SLICES
+        or np.count_nonzero(bone) * coarse.spacing_mm[1:].prod() < MIN_CAGE_MM2
+    ):
+        return np.ones(bone.shape, bool)
+    between = [
+        np.maximum.accumulate(bone, axis) & np.flip(np.maximum.accumulate(np.flip(bone, axis), axis), axis)
+        for axis in (0, 1)
+    ]
+    return between[0] & between[1]
 
 
 def _shows_chest_wall(coarse: CoarseScan, lung: np.ndarray) -> bool:

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..core.compiled import kernel
 from ..core.filters import distance_to
-from .components import parts_by_size
+from ..core.geometry import bounding_box
+from .components import centre_of, parts_by_size
 
 RIGHT, LEFT = 1, 2
 EROSIONS_MM = (0.0, 2.0, 4.0, 7.0, 11.0, 16.0)
@@ -28,7 +29,7 @@ def split_sides(hu: np.ndarray, lungs: np.ndarray, spacing_mm: np.ndarray, midli
 
     The mask is eroded until it falls into pieces on both sides of the midline. These grow back, darkest voxels
     first, and meet on the junction line. A mask that never falls apart is one lung, on the side where it lies,
-    unless it lies evenly on both.
+    unless it lies evenly on both. If it is then deeper than wide, the scan was cropped to one lung.
 
     Args:
         midline: Column of the body's middle.
@@ -43,6 +44,9 @@ def split_sides(hu: np.ndarray, lungs: np.ndarray, spacing_mm: np.ndarray, midli
         on_right = np.count_nonzero(lungs[:, :, from_midline < 0]) / np.count_nonzero(lungs)
         if abs(on_right - 0.5) > MAX_IMBALANCE:
             return lungs * np.uint8(RIGHT if on_right > 0.5 else LEFT)
+        _, depth_mm, width_mm = np.array([side.stop - side.start for side in bounding_box(lungs)]) * spacing_mm
+        if width_mm < depth_mm:
+            return lungs * np.uint8(_side_by_shape(lungs))
         seeds = (lungs * np.select([from_midline < -LATERAL_MM, from_midline > LATERAL_MM], [RIGHT, LEFT])).astype(
             np.uint8
         )
@@ -53,6 +57,12 @@ def split_sides(hu: np.ndarray, lungs: np.ndarray, spacing_mm: np.ndarray, midli
     sides = _flood(np.pad(seeds, 1), np.pad(unreached, 1), np.pad(levels, 1))[1:-1, 1:-1, 1:-1]
     by_position = np.where(np.arange(lungs.shape[2]) < midline, RIGHT, LEFT).astype(np.uint8)
     return np.where(lungs & (sides == 0), by_position, sides)
+
+
+def _side_by_shape(lung: np.ndarray) -> int:
+    """A lung is hollow towards the mediastinum, which lies between its front and its back."""
+    hollow = np.maximum.accumulate(lung, axis=1) & np.maximum.accumulate(lung[:, ::-1], axis=1)[:, ::-1] & ~lung
+    return LEFT if hollow.any() and centre_of(hollow)[2] < centre_of(lung)[2] else RIGHT
 
 
 def _seeds(cores: np.ndarray, midline: float) -> tuple[np.ndarray, bool]:

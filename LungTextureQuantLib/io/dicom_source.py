@@ -77,7 +77,7 @@ def _analysed_frames(results: Results, path: Path, series_uid: str | None, progr
     if len(matches) > 1:
         uids = ", ".join(frames[0].series_uid for frames in matches)
         raise LungTextureQuantError(
-            f"{path} holds the analysed scan more than once. Give ", Keyword("series"), f" one of {uids}."
+            f"{path} holds the analysed scan more than once. Give ", Keyword("series"), " one of these:", private=uids
         )
     return matches[0]
 

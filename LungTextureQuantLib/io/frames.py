@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
+from ..core.geometry import bounding_box
 from ..core.scan import FLOOR_HU
 
 CORNERS = ([0, 0, -1, -1], [0, -1, 0, -1])
@@ -15,7 +16,7 @@ MIN_BORDER_PIXELS = 16
 
 
 def remove_frame(hu: np.ndarray) -> None:
-    """Set to ``FLOOR_HU``, in place, each slice's wide areas of exactly one value that reach a corner.
+    """Set to ``FLOOR_HU``, in place, each slice's wide areas of exactly one value that reach a corner, or padding.
 
     Measured tissue is noisy, so it never forms such an area.
     """
@@ -36,6 +37,16 @@ def remove_frame(hu: np.ndarray) -> None:
 
 
 def _frame_of(plane: np.ndarray) -> np.ndarray:
+    """A frame may itself have been padded, as to a fixed size."""
+    frame = np.zeros(plane.shape, bool)
+    is_padding = (plane == plane[CORNERS].min()) & (plane <= AIR_BELOW_HU)
+    if not is_padding.all():
+        box = bounding_box(~is_padding)
+        frame[box] = _areas_at_corners(plane[box])
+    return frame
+
+
+def _areas_at_corners(plane: np.ndarray) -> np.ndarray:
     frame = np.zeros(plane.shape, bool)
     border = np.concatenate([plane[0], plane[-1], plane[:, 0], plane[:, -1]])
     for value in np.unique(plane[CORNERS]):

@@ -14,6 +14,16 @@ pytestmark = pytest.mark.slicer
 
 
 @pytest.mark.slow
+def test_an_expiration_leaves_the_inspirations_steps_up_to_date(session, small):
+    scan = session.load(small.files[0])
+    session.run_step("tissue")
+    session.panel.case.change("expiration", session.load(small.files[1]))
+    assert session.logic.staleSteps(scan) == dict.fromkeys(
+        ["expiration_lungs", "expiration_regions"], "the expiration changed"
+    )
+
+
+@pytest.mark.slow
 def test_steps_add_up_are_reused_and_say_when_they_are_out_of_date(session, small, tmp_path):
     def finished():
         return {file.parent.name: file.stat().st_mtime_ns for file in session.leftover_files() if file.match(kept)}
@@ -37,7 +47,7 @@ def test_steps_add_up_are_reused_and_say_when_they_are_out_of_date(session, smal
     session.type(widget("multiscale_radii_mm"), "8")
     widget("multiscale_pitch_mm").value = 20
     session.run_step("multiscale")
-    assert len(finished().items() & before.items()) == len(finished()) - 1 == 2
+    assert len(finished().items() & before.items()) == len(finished()) - 1 == 3
     assert {name[-4:] for name in session.logic.maps(scan)["multiscale"]} == {"_8mm"}
 
     assert session.scene.WriteToMRB(str(tmp_path / "scene.mrb"))

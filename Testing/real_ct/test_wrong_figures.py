@@ -79,3 +79,33 @@ def test_a_simulated_expiration_of_emphysema_given_alone(emphysema, tmp_path):
 def test_the_real_frame():
     results = ltq.analyze(further_scan("OSIC"), steps="lungs")
     assert results.measure("volume") == pytest.approx(4700, rel=0.03)
+
+
+def test_a_frame_that_was_padded_is_removed_and_a_noisy_one_is_stopped(emphysema):
+    hu, spacing, plain = emphysema
+    hu = np.pad(hu, ((0, 0), (6, 6), (6, 6)), constant_values=-1000)
+    hu = np.where(hu <= -1000, np.random.default_rng(0).normal(-995, 5, hu.shape).round(), hu)
+    framed = np.where(np.hypot(*np.indices(hu.shape[1:]) - 133.5) > 133, 0, hu)
+    padded = np.pad(framed, ((0, 0), (8, 8), (8, 8)), constant_values=-1024)
+    assert analyze(padded, spacing).measure("volume") == pytest.approx(plain.measure("volume"), rel=0.01)
+    with pytest.raises(ltq.LungTextureQuantError, match=r"air outside the body|any frame"):
+        analyze(framed + np.random.default_rng(1).normal(0, 1, hu.shape), spacing)
+
+
+def test_a_child_with_its_arms_at_its_sides(emphysema):
+    hu, spacing, plain = emphysema
+    hu = np.pad(hu, ((0, 0), (0, 0), (60, 60)), constant_values=-1000)
+    y, x = np.indices(hu.shape[1:])
+    arms = np.minimum(np.hypot(y - 140, x - 32), np.hypot(y - 140, x - hu.shape[2] + 33)) < 26
+    hu[:, arms] = np.random.default_rng(0).normal(40, 10, (len(hu), arms.sum()))
+    results = analyze(hu, 0.6 * spacing)
+    assert "small-chest" in codes_of(results)
+    assert results.measure("volume") == pytest.approx(0.6**3 * plain.measure("volume"), rel=0.04)
+
+
+@pytest.mark.parametrize(("step", "side"), [(1, "right"), (-1, "left")])
+def test_a_scan_that_is_cropped_to_one_lung(step, side):
+    hu = load_scan(shared("data/landmark-pair/baseline.mha")).hu
+    results = analyze(hu.array[:, :, ::step], hu.geometry.spacing_mm)
+    assert "one-lung" in codes_of(results)
+    assert results.measure("volume", side) == results.measure("volume")

@@ -20,6 +20,9 @@ from ..scene.staleness import inputStamps
 from .analysis import SYNTHETIC, applyResults
 from .job import Stages, Task
 
+FIRST_RELEASE_DEFAULT = ("0.1.0", 5500.0)
+"""That version recorded the default reference volume as if the user had given it."""
+
 
 def loadDemo(folder: Path, **arguments: Any) -> Stages[Case]:
     yield "Generating the phantom"
@@ -45,7 +48,10 @@ def openCase(folder: Path, table: str | os.PathLike[str], out: str | os.PathLike
     yield from pending.read()
     scans = {role: _addScan(f"{name} {role}", volume) for role, volume in volumes.items()}
     choices = CASE_VALUES | {EXPIRATION: scans.get(EXPIRATION), "label": study["label"]}
-    choices |= dict.fromkeys(MASKS.values()) | {"reference_volume": study["settings"]["reference_volume"]}
+    reference_ml = study["settings"]["reference_volume"]
+    if (study["program_version"], reference_ml) == FIRST_RELEASE_DEFAULT:
+        reference_ml = None
+    choices |= dict.fromkeys(MASKS.values()) | {"reference_volume": reference_ml}
     for role, scan in scans.items():
         scan.SetAttribute(ACQUISITION, json.dumps(pending.summary["acquisitions"][role]))
         if study["inputs"][role]["mask"] == "given":

@@ -91,7 +91,9 @@ def test_with_shuffled_outcomes_nothing_is_predicted_and_discoveries_are_as_rare
             del shuffled["correlates"][name]
         null = replace(variables, **shuffled, measures={})
         fev1 = outcome_rows(null, study.is_held_out, "fev1")
-        chosen = factor_sweep.choose_best([factor_sweep.with_aic(each, null, "fev1", fev1) for each in study.candidates])
+        chosen = factor_sweep.choose_best(
+            [factor_sweep.with_aic(each, null, "fev1", fev1) for each in study.candidates]
+        )
         tests = [test(null, chosen.scores, len(study.candidates)) for test in (anovas, correlations)]
         finds.append([(min(row.q for row in rows) < 0.05, np.mean([row.p < 0.05 for row in rows])) for rows in tests])
         if len(set(truth := null.outcomes["exacerbation"].values[fev1.held_out])) == 2:
