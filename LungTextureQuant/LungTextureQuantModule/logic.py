@@ -9,6 +9,7 @@ from typing import Any
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 from LungTextureQuantLib import LungTextureQuantError, Results
+from LungTextureQuantLib.core.notices import notify
 from LungTextureQuantLib.core.roles import EXPIRATION
 
 from .console_wording import ConsoleWording
@@ -148,6 +149,8 @@ class LungTextureQuantLogic(ScriptedLoadableModuleLogic):
         keywords.setdefault("models", modelsInUse(self.settings))
         outcome = self._wait(partial(runBatch, table=table, out=out, **keywords))
         del outcome["errors"]  # the failures once more, for the panel to word
+        for notice in outcome.pop("notices"):
+            notify(notice)
         return outcome
 
     def openCase(self, table: FilePath, out: FilePath, name: str) -> Any:

@@ -85,6 +85,7 @@ def test_a_doubtful_registration_says_why_and_can_be_looked_at(session, small, t
 @pytest.mark.slow
 def test_a_failed_registration_says_so_and_shows_no_gas_trapping(session, small, tmp_path):
     choose_with_other_vessels(session, small, tmp_path, is_mirrored=True)
+    session.panel.case.set("accept", ["orientation"])
     session.run_step("prm")
     assert session.panel.registration.verdict.text.startswith("The registration failed")
     assert session.states() == {"lungs": "Done", "motion": "Failed"}
