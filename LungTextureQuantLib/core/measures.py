@@ -54,6 +54,8 @@ class ClassMeasure(NamedTuple):
 MEASURES = {
     "volume": MeasureKind("Volume", "mL", "Lung volume"),
     "awv": MeasureKind("Airway to lung volume", "%", "Airway volume over lung volume"),
+    "vessel_volume": MeasureKind("Vessel volume", "mL"),
+    "bv5": MeasureKind("BV5", "mL", "BV5: volume of vessels under 5 mm² in cross-section"),
     "mean_hu": MeasureKind("Mean density", "HU"),
     "sd_hu": MeasureKind("SD of density", "HU"),
     **{f"laa{-hu}": MeasureKind(f"LAA{hu}", "%", f"Lung below {hu} HU") for hu in LOW_ATTENUATION_HU},

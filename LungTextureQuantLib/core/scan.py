@@ -14,6 +14,8 @@ PARENCHYMA_BELOW_HU = -500.0
 FLOOR_HU = -1024
 """What stands where nothing was scanned."""
 MAX_CONTIGUOUS_SPACING_MM = 7.5
+THIN_UP_TO_MM = 1.6
+"""Slices and pixels of up to about 1.5 mm show fissures and the width of small vessels."""
 
 
 @dataclass(frozen=True)
@@ -62,3 +64,12 @@ class Scan:
         thickness = self.acquisition.slice_thickness_mm or spacing
         has_gaps = spacing > MAX_CONTIGUOUS_SPACING_MM or spacing > max(2 * thickness, 3.0)
         return self.hu.geometry.shape[0] > 2 and not has_gaps
+
+    @property
+    def slice_width_mm(self) -> float:
+        """The slices' thickness or their spacing, whichever is greater."""
+        return max(float(self.hu.geometry.spacing_mm[0]), self.acquisition.slice_thickness_mm or 0.0)
+
+    @property
+    def is_thin_slice(self) -> bool:
+        return bool(max(self.slice_width_mm, *self.hu.geometry.spacing_mm) <= THIN_UP_TO_MM)

@@ -94,6 +94,10 @@ def _sections(results: Results, hu: Volume, progress: Progress) -> list[Section]
         sections.append(Section("registration", "Registration check", [checkerboard]))
     if "phenotypes" in results.facts:
         sections.append(_phenotype_section(results, hu, cuts))
+    if "vessels" in maps:
+        picture = embed_figure(label_figure(hu, cuts, maps["vessels"]))
+        volumes = measure_table(results, "Vessels by region", ("vessel_volume", "bv5"))
+        sections.append(Section("vessels", "Vessels", [picture], tables=[volumes]))
     tables = [measure_table(results, caption, columns) for caption, columns in DENSITOMETRY_TABLES.items()]
     return [*sections, Section("densitometry", "Densitometry", [], tables=tables)]
 

@@ -19,6 +19,8 @@ def _numbered(keys: list[str]) -> tuple[LabelClass, ...]:
 CLASSES = {
     "lungs": (LabelClass(RIGHT, "right", "Right lung", SKY_BLUE), LabelClass(LEFT, "left", "Left lung", ORANGE)),
     "airways": (LabelClass(1, "airways", "Airways", YELLOW),),
+    "vessels": (LabelClass(1, "vessels", "Vessels", ROSE),),
+    "small_vessels": (LabelClass(1, "small_vessels", "Vessels under 5 mm²", PURPLE),),
     "regions": _numbered(["_".join(zone) for zone in ZONES]),
     "lobes": _numbered(list(LOBES)),
 }
@@ -26,4 +28,5 @@ CLASSES = {
 
 def anatomy_map(name: str, scan: Scan, labels: np.ndarray) -> Map:
     """One of ``CLASSES``, from uint8 labels on the scan's upright grid."""
-    return Map(scan.hu.with_array(labels), name.capitalize(), CLASSES[name], overlay=name != "regions")
+    title = name.replace("_", " ").capitalize()
+    return Map(scan.hu.with_array(labels), title, CLASSES[name], overlay=name not in ("regions", "small_vessels"))

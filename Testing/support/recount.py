@@ -7,7 +7,7 @@ import pytest
 import SimpleITK as sitk
 
 DEFAULT_FILES = {
-    *(f"{name}.nrrd" for name in ("lungs", "airways", "subtypes", "tissue", "prm", "displacement", "jacobian")),
+    *(f"{name}.nrrd" for name in ("lungs", "airways", "vessels", "subtypes", "tissue", "prm", "displacement", "jacobian")),
     *(f"{name}.nrrd" for name in ("strain_trace", "strain_variance", "adi", "registered_expiration")),
     *(f"probability_{name}.nrrd" for name in ("normal", "centrilobular", "paraseptal", "panlobular", "other")),
     *("multiscale.npz", "report.html", "measures.csv", "study.json"),
@@ -35,6 +35,7 @@ def assert_measures_match_maps(folder, scan, expiration):
 
     measures, lungs, zones = read_measures(folder), labels("lungs"), labels("regions")
     maps = {name: labels(name) for name in SHARES}
+    vessels = labels("vessels")
     assert all(np.array_equal(maps[name] > 0, lungs > 0) for name in ("subtypes", "tissue"))
     assert np.array_equal(maps["prm"] > 0, labels("covered") > 0)
     regions = {"lungs": lungs > 0, "right": lungs == 1, "left": lungs == 2}
@@ -44,6 +45,7 @@ def assert_measures_match_maps(folder, scan, expiration):
         expected = {"volume": len(hu) * np.prod(scan.GetSpacing()) / 1000, "mean_hu": hu.mean()}
         expected |= {"laa950": 100 * np.mean(hu < -950), "laa910": 100 * np.mean(hu < -910)}
         expected["perc15"] = np.percentile(hu, 15)
+        expected["vessel_volume"] = np.count_nonzero(vessels[mask]) * np.prod(scan.GetSpacing()) / 1000
         for name, keys in SHARES.items():
             counts = np.bincount(maps[name][mask], minlength=len(keys) + 1)[1:]
             expected |= dict(zip(keys, 100 * counts / counts.sum(), strict=True))

@@ -32,7 +32,7 @@ class Choice(NamedTuple):
 def mapChoices(case: Case) -> dict[str, Choice]:
     """Label maps, then continuous maps, then sampled features."""
     maps, choices = case.study.get("maps", {}), {}
-    for name in sorted(maps, key=lambda name: stepOf(case, name) in ("lungs", "regions")):
+    for name in sorted(maps, key=lambda name: stepOf(case, name) in ("lungs", "vessels", "regions")):
         if isOverlay(maps[name]):
             choices[name] = Choice(maps[name]["title"], {c["key"]: c["name"] for c in maps[name]["classes"]}, True)
     choices |= {name: Choice(maps[name]["title"], {}) for name in case.summary.get("scalars", ()) if name != REGISTERED}
@@ -52,7 +52,7 @@ def stepOf(case: Case, name: str) -> str | None:
 def tableOf(case: Case, step: str | None) -> str | None:
     """The step whose measures go with a step's maps, if there is one."""
     outputs = case.study.get("outputs", {})
-    candidates = [step, "regions"] if step == "lungs" else [step]
+    candidates = [step, "regions"] if step in ("lungs", "vessels") else [step]
     return next((name for name in candidates if outputs.get(name, {}).get("measures")), None)
 
 

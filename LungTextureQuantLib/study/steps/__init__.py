@@ -1,11 +1,26 @@
 """The steps, in running order."""
 
-from . import density, lungs, motion, multiscale, pairing, patterns, phenotypes, prm, regions, report, subtypes, tissue
+from . import (
+    density,
+    lungs,
+    motion,
+    multiscale,
+    pairing,
+    patterns,
+    phenotypes,
+    prm,
+    regions,
+    report,
+    subtypes,
+    tissue,
+    vessels,
+)
 
 STEPS = {
     module.STEP.name: module.STEP
     for module in (
         lungs,
+        vessels,
         regions,
         pairing,
         density,

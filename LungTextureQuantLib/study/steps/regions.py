@@ -11,6 +11,9 @@ from ..measures import by_region, measure_row
 from ..staleness import Scope
 from ..step import Step
 
+VESSEL_MEASURES = {"vessels": "vessel_volume", "small_vessels": "bv5"}
+"""The measure that is each map's volume."""
+
 
 def run(context: Context, progress: Progress) -> Outputs:
     scan, found = context.scan, context.outputs_of("lungs").maps
@@ -24,6 +27,9 @@ def run(context: Context, progress: Progress) -> Outputs:
     outputs.measures = by_region(regions, zones, lambda own: {"volume": len(own) * scan.hu.geometry.voxel_ml})
     if "airways" in found and scan.is_contiguous and (lumen := np.count_nonzero(found["airways"].volume.array)):
         outputs.measures.append(measure_row("lungs", "awv", 100 * lumen / np.count_nonzero(zones)))
+    for name, item in context.outputs_of("vessels").maps.items():
+        for region, counts in regions.counts(item.volume.array):
+            outputs.measures.append(measure_row(region, VESSEL_MEASURES[name], counts[1] * scan.hu.geometry.voxel_ml))
     return outputs
 
 
@@ -34,6 +40,6 @@ STEP = Step(
     run=run,
     scope=Scope.EACH_SCAN,
     needs=("lungs",),
-    optional=("lobes",),
+    optional=("vessels", "lobes"),
     runs_always=True,
 )

@@ -81,6 +81,7 @@ def test_without_an_expiration_the_other_steps_run(phantom, phantom_results):
     results = ltq.analyze(phantom.inspiration)
     assert list(results.record["seconds"]) == [
         "lungs",
+        "vessels",
         "regions",
         "density",
         "subtypes",

@@ -1,0 +1,61 @@
+"""A Hessian filter for bright tubes."""
+
+import numpy as np
+from numba import prange
+
+from ..core.compiled import inlined, parallel_kernel
+
+MIN_ROUNDNESS = 0.4
+"""The lesser over the greater curvature across a tube. It is 1 for a round tube, and 0 for a fissure or a wall."""
+MAX_CURVATURE_ALONG = 0.5
+"""Over the lesser curvature across. It is 0 for a straight tube, and 1 for a ball."""
+MAX_OFFSET_VOXELS = 1.0
+"""From the axis, as slope over curvature. The flank of a mass is curved like a tube, but slopes."""
+
+
+def measure_tubeness(blurred: np.ndarray, where: np.ndarray) -> np.ndarray:
+    """The lesser curvature near a bright tube's axis, in the image's unit per voxel², and 0 for any other shape.
+
+    ``blurred`` is float32 with cubic voxels and axes (z, y, x). Only the voxels of the boolean ``where`` are measured.
+    """
+    tubeness = np.zeros(blurred.shape, np.float32)
+    _measure_tubeness(blurred, where, tubeness)
+    return tubeness
+
+
+@parallel_kernel
+def _measure_tubeness(image: np.ndarray, where: np.ndarray, tubeness: np.ndarray) -> None:
+    for plane in prange(1, image.shape[0] - 1):
+        z = np.int64(plane)
+        for y in range(1, image.shape[1] - 1):
+            for x in range(1, image.shape[2] - 1):
+                if where[z, y, x]:
+                    greater, lesser, along = _curvatures(image, z, y, x)
+                    is_round = lesser > MIN_ROUNDNESS * greater and abs(along) < MAX_CURVATURE_ALONG * lesser
+                    if is_round and _slope(image, z, y, x) < MAX_OFFSET_VOXELS * greater:
+                        tubeness[z, y, x] = lesser
+
+
+@inlined
+def _slope(a: np.ndarray, z: int, y: int, x: int) -> float:
+    squares = (a[z + 1, y, x] - a[z - 1, y, x]) ** 2 + (a[z, y + 1, x] - a[z, y - 1, x]) ** 2
+    return np.sqrt(squares + (a[z, y, x + 1] - a[z, y, x - 1]) ** 2) / 2
+
+
+@inlined
+def _curvatures(a: np.ndarray, z: int, y: int, x: int) -> tuple[float, float, float]:
+    """The eigenvalues of the negated Hessian, the greatest first, by the trigonometric solution of the cubic."""
+    zz = 2.0 * a[z, y, x] - a[z - 1, y, x] - a[z + 1, y, x]
+    yy = 2.0 * a[z, y, x] - a[z, y - 1, x] - a[z, y + 1, x]
+    xx = 2.0 * a[z, y, x] - a[z, y, x - 1] - a[z, y, x + 1]
+    zy = (a[z + 1, y - 1, x] + a[z - 1, y + 1, x] - a[z + 1, y + 1, x] - a[z - 1, y - 1, x]) / 4
+    zx = (a[z + 1, y, x - 1] + a[z - 1, y, x + 1] - a[z + 1, y, x + 1] - a[z - 1, y, x - 1]) / 4
+    yx = (a[z, y + 1, x - 1] + a[z, y - 1, x + 1] - a[z, y + 1, x + 1] - a[z, y - 1, x - 1]) / 4
+    mean = (zz + yy + xx) / 3
+    zz, yy, xx = zz - mean, yy - mean, xx - mean
+    spread = np.sqrt((zz * zz + yy * yy + xx * xx + 2 * (zy * zy + zx * zx + yx * yx)) / 6) + 1e-12
+    determinant = zz * (yy * xx - yx * yx) - zy * (zy * xx - yx * zx) + zx * (zy * yx - yy * zx)
+    angle = np.arccos(min(max(determinant / (2 * spread**3), -1.0), 1.0)) / 3
+    greatest = mean + 2 * spread * np.cos(angle)
+    least = mean + 2 * spread * np.cos(angle + 2 * np.pi / 3)
+    return greatest, 3 * mean - greatest - least, least
