@@ -56,6 +56,8 @@ MEASURES = {
     "awv": MeasureKind("Airway to lung volume", "%", "Airway volume over lung volume"),
     "vessel_volume": MeasureKind("Vessel volume", "mL"),
     "bv5": MeasureKind("BV5", "mL", "BV5: volume of vessels under 5 mm² in cross-section"),
+    "fissure_completeness": MeasureKind("Completeness", "%", "Fissure completeness"),
+    "boundary_certainty": MeasureKind("Certainty", "%", "Share of the lobar boundary that is certain"),
     "mean_hu": MeasureKind("Mean density", "HU"),
     "sd_hu": MeasureKind("SD of density", "HU"),
     **{f"laa{-hu}": MeasureKind(f"LAA{hu}", "%", f"Lung below {hu} HU") for hu in LOW_ATTENUATION_HU},

@@ -79,6 +79,8 @@ def segment_codes(map_name: str, item: LabelClass) -> tuple[Code, Code, Code | N
         return SCT.AnatomicalStructure, SCT.TracheaAndBronchus, None
     if map_name in ("vessels", "small_vessels"):
         return SCT.AnatomicalStructure, SCT.BloodVessel, None
+    if map_name == "fissures":
+        return SCT.AnatomicalStructure, own_code(item.key, item.name), None
     if map_name in ("lungs", "lobes", "regions"):
         return SCT.AnatomicalStructure, *site_of(item.key)[:2]
     if disease := CENTRILOBULAR if map_name == "centrilobular_grade" else DISEASES.get(item.key):
@@ -96,6 +98,6 @@ def unit_code(unit: str) -> Code:
 
 
 def algorithm_family(map_name: str) -> Code:
-    if map_name in ("lungs", "lobes", "regions", "airways", "vessels", "small_vessels", "covered"):
+    if map_name in ("lungs", "lobes", "fissures", "regions", "airways", "vessels", "small_vessels", "covered"):
         return DCM.MorphologicalOperations
     return DCM.HistogramAnalysis if map_name in ("prm", "prm_fraction") else DCM.ArtificialIntelligence

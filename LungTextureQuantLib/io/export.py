@@ -113,9 +113,10 @@ def _write_dicom(
 
     of_expiration = set(map(EXPIRATION.prefixed, labels))
     own = [name for name, item in labels.items() if name not in of_expiration and item.volume.array.any()]
+    of_mask = ("lungs",) if "fissures" in labels else ("lungs", "lobes")  # only the lobes that we find have fissures
     headers = {}
     for number, name in enumerate(progress.part(0, 0.8).over(own), 1):
-        is_given = name in ("lungs", "lobes") and results.record["inputs"][INSPIRATION]["mask"] == "given"
+        is_given = name in of_mask and results.record["inputs"][INSPIRATION]["mask"] == "given"
         headers[name] = segmentation(name, labels[name], source, number, is_given)
         headers[name].save_as(folder / f"{name}.seg.dcm")
         del headers[name].PixelData

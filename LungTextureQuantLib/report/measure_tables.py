@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from ..anatomy.mask_labels import PARTS
 from ..io.results import Results
 from .rendering import digits
 
@@ -37,7 +38,7 @@ def measure_table(
             [digits(own[name], units[name]) if name in own else "" for name in names],
             [(colour, own.get(name, 0.0)) for name, colour in (colours or {}).items()],
         )
-        for region, own in regions.items()
+        for region, own in sorted(regions.items(), key=lambda item: item[0] not in PARTS)  # lobes before thirds
     ]
     kinds = results.measure_kinds()
     return Table(caption, [kinds[name].heading for name in names], rows)

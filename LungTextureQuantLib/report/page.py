@@ -17,7 +17,7 @@ from .charts import density_histogram, prm_scatter
 from .measure_tables import Table, measure_table
 from .pattern_page import histogram_figure
 from .phenotype_charts import score_pictures
-from .planes import Cut, checkerboard_figure, choose_cuts, label_figure, value_figure
+from .planes import Cut, checkerboard_figure, choose_cuts, choose_lobe_cuts, label_figure, value_figure
 from .rendering import embed_figure, format_value, render_template
 
 HEADLINES = ("laa950_normalised", "fsad_normalised", "pd15", "volume")
@@ -73,6 +73,12 @@ def _sections(results: Results, hu: Volume, progress: Progress) -> list[Section]
     cuts = choose_cuts(lungs, lungs.array, is_contiguous)
     picture = embed_figure(label_figure(hu, cuts, maps["lungs"]))
     sections = [Section("lungs", "Lung mask", [picture], maps["lungs"].classes)]
+    if "lobes" in maps:
+        picture = embed_figure(label_figure(hu, choose_lobe_cuts(lungs) if is_contiguous else cuts, maps["lobes"]))
+        boundaries = measure_table(results, "Boundaries", ("boundary_certainty", "fissure_completeness"))
+        sections.append(
+            Section("lobes", "Lobes", [picture], maps["lobes"].classes, [boundaries] if boundaries.rows else [])
+        )
     histogram = embed_figure(density_histogram(hu.array[lungs.array > 0]))
     density = measure_table(results, "Density by region", DENSITY_COLUMNS)
     sections.append(Section("density", "Density", [histogram], tables=[density]))

@@ -56,6 +56,24 @@ def choose_cuts(lungs: Volume, interest: np.ndarray, is_contiguous: bool) -> lis
     return cuts
 
 
+def choose_lobe_cuts(lungs: Volume) -> list[Cut]:
+    """A sagittal slice lateral to each hilum, where fissures show best, and a coronal one between them."""
+    grid = lungs.geometry.cropped(box := bounding_box(lungs.array, 15 / lungs.geometry.spacing_mm))
+    sides = lungs.array[box]
+    cuts = []
+    for labels, axis, share, title in (
+        ((1,), 2, 0.3, "Sagittal, right lung"),
+        ((1, 2), 1, 0.4, "Coronal"),
+        ((2,), 2, 0.7, "Sagittal, left lung"),
+    ):
+        profile = sum(np.count_nonzero(sides == label, axis=(0, 3 - axis)) for label in labels)
+        if (total := np.cumsum(profile))[-1]:
+            index = int(np.searchsorted(total, share * total[-1]))
+            own = tuple(slice(index, index + 1) if other == axis else slice(None) for other in range(3))
+            cuts.append(Cut(axis, grid.cropped(own), title))
+    return cuts
+
+
 def label_figure(hu: Volume, cuts: list[Cut], labels: Map) -> Figure:
     """Classes in colour. A healthy one is faint, and lets the scan show through."""
     colours = ListedColormap([BLACK, *(item.colour for item in labels.classes)])

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..anatomy.lobes import FISSURES
 from ..anatomy.mask_labels import LOBES
 from ..anatomy.regions import ZONES
 from ..anatomy.sides import LEFT, RIGHT
@@ -12,8 +13,8 @@ from ..core.scan import Scan
 COLOURS = (INDIGO, CYAN, TEAL, FOREST, OLIVE, SAND, ROSE, WINE, PURPLE, "#dddddd", "#6699cc", "#661100")
 
 
-def _numbered(keys: list[str]) -> tuple[LabelClass, ...]:
-    return tuple(LabelClass(n + 1, key, key.replace("_", " ").capitalize(), COLOURS[n]) for n, key in enumerate(keys))
+def _numbered(keys: list[str], colours: tuple[str, ...] = COLOURS) -> tuple[LabelClass, ...]:
+    return tuple(LabelClass(n + 1, key, key.replace("_", " ").capitalize(), colours[n]) for n, key in enumerate(keys))
 
 
 CLASSES = {
@@ -23,6 +24,7 @@ CLASSES = {
     "small_vessels": (LabelClass(1, "small_vessels", "Vessels under 5 mm²", PURPLE),),
     "regions": _numbered(["_".join(zone) for zone in ZONES]),
     "lobes": _numbered(list(LOBES)),
+    "fissures": _numbered(list(FISSURES), (YELLOW, SKY_BLUE, ORANGE)),
 }
 
 

@@ -60,7 +60,9 @@ def anatomy_concerns(
             "out of the lungs. A flat bulla can look the same: check the mask.",
         )
     if not scan.is_contiguous:
-        yield Concern("in-plane", "has no contiguous slices, so each slice was analysed alone.")
+        yield Concern(
+            "in-plane", "has no contiguous slices, so each slice was analysed alone, and no lobes are sought."
+        )
     elif not airways.any():
         yield Concern("no-trachea", "shows no trachea that could be followed. Large bronchi may count as lung.")
     yield from _protocol_concerns(scan, calibration)

@@ -23,12 +23,14 @@ from .pair_checks import check_scans
 from .selection import skip_reason
 from .settings import Settings
 from .staleness import Run, Scope, fingerprint_runs, plan_runs
-from .step import Step, StepFailed
+from .step import Step, StepFailed, StepSkipped
 from .step_cache import StepCache
 from .visit import Visit, input_facts
 
 FAILURE = "step_failure"
 """The fact under which a cache keeps why a step gave nothing."""
+SKIP = "step_skip"
+"""The same for a step that does not apply."""
 
 
 def run_steps(
@@ -87,6 +89,9 @@ class _Analysis:
         began = time.perf_counter()
         progress(0)
         outputs = self._compute(run, progress)
+        if reason := outputs.facts.get(SKIP):
+            record["skipped"][run.name] = reason
+            return
         if reason := outputs.facts.get(FAILURE):
             record["skipped"][run.name] = reason
             self._findings.insert(0, Finding(f"{run.name}-failed", reason))
@@ -136,6 +141,8 @@ class _Analysis:
                 outputs.add(step.run(context, progress))
         except StepFailed as reason:
             outputs.facts[FAILURE] = str(reason)
+        except StepSkipped as reason:
+            outputs.facts[SKIP] = str(reason)
         if self._cache:
             self._cache.put(key, outputs)
         return outputs

@@ -38,3 +38,7 @@ class Step(StepOutline):
 
 class StepFailed(Exception):
     """Raised by a step whose outputs would look plausible and be wrong. The analysis goes on without it."""
+
+
+class StepSkipped(Exception):
+    """Raised by a step that finds it does not apply. Its reason is recorded, and is no quality finding."""

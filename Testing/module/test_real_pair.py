@@ -14,6 +14,8 @@ def save_views(session, path):
 
 
 def test_the_button_shows_upper_lobe_emphysema(session, tmp_path):
+    from LungTextureQuantModule.nodes.segmentations import isAutomatic
+
     from Testing.module.session import hue
 
     scan = session.load(shared("data/emphysema.nii.gz"))
@@ -22,6 +24,12 @@ def test_the_button_shows_upper_lobe_emphysema(session, tmp_path):
     assert session.cell("Centrilobular (%)", "Right upper third") > session.cell(
         "Centrilobular (%)", "Right lower third"
     )
+    assert session.cell("Centrilobular (%)", "Right upper lobe") > session.cell("Centrilobular (%)", "Right lower lobe")
+    lungs = session.logic.lungs(scan)
+    segmentation = lungs.GetSegmentation()
+    names = [segmentation.GetSegment(key).GetName() for key in segmentation.GetSegmentIDs()]
+    assert len(names) == 5 and all(name.endswith(" lobe") for name in names)
+    assert isAutomatic(lungs, None) and set(session.states().values()) == {"Done"}
     session.save_panel(tmp_path / "panel.png")
     labels = session.logic.results(scan).maps["subtypes"].volume
     places = labels.geometry.points_at(np.argwhere(labels.array == 2))

@@ -7,7 +7,10 @@ import pytest
 import SimpleITK as sitk
 
 DEFAULT_FILES = {
-    *(f"{name}.nrrd" for name in ("lungs", "airways", "vessels", "subtypes", "tissue", "prm", "displacement", "jacobian")),
+    *(
+        f"{name}.nrrd"
+        for name in ("lungs", "airways", "vessels", "subtypes", "tissue", "prm", "displacement", "jacobian")
+    ),
     *(f"{name}.nrrd" for name in ("strain_trace", "strain_variance", "adi", "registered_expiration")),
     *(f"probability_{name}.nrrd" for name in ("normal", "centrilobular", "paraseptal", "panlobular", "other")),
     *("multiscale.npz", "report.html", "measures.csv", "study.json"),

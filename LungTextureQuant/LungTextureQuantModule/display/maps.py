@@ -32,7 +32,7 @@ class Choice(NamedTuple):
 def mapChoices(case: Case) -> dict[str, Choice]:
     """Label maps, then continuous maps, then sampled features."""
     maps, choices = case.study.get("maps", {}), {}
-    for name in sorted(maps, key=lambda name: stepOf(case, name) in ("lungs", "vessels", "regions")):
+    for name in sorted(maps, key=lambda name: stepOf(case, name) in ("lungs", "vessels", "lobes", "regions")):
         if isOverlay(maps[name]):
             choices[name] = Choice(maps[name]["title"], {c["key"]: c["name"] for c in maps[name]["classes"]}, True)
     choices |= {name: Choice(maps[name]["title"], {}) for name in case.summary.get("scalars", ()) if name != REGISTERED}

@@ -53,6 +53,7 @@ class PendingResults:
         ignoring = registrationOver(case, role)
         fingerprints = self.summary["study"]["fingerprints"]
         made = fingerprints.get(f"{prefix}lungs", fingerprints["lungs"])  # version 0.1.0 had one for both scans
+        made += fingerprints.get(f"{prefix}lobes", "")
         if node is None or not isAutomatic(node, ignoring) or scan is not case.chosen(f"{key}_scan"):
             node = newSegmentation(scan, "lungs")
         elif case.get(key) == made:

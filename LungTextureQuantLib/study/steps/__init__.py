@@ -2,6 +2,7 @@
 
 from . import (
     density,
+    lobes,
     lungs,
     motion,
     multiscale,
@@ -21,6 +22,7 @@ STEPS = {
     for module in (
         lungs,
         vessels,
+        lobes,
         regions,
         pairing,
         density,

@@ -22,6 +22,6 @@ STEP = Step(
     cost=3,
     scope=Scope.WHOLE_RUN,
     needs=("lungs", "regions", "density"),
-    optional=("vessels", "subtypes", "tissue", "motion", "prm", "phenotypes", "patterns"),
+    optional=("vessels", "lobes", "subtypes", "tissue", "motion", "prm", "phenotypes", "patterns"),
     settings=("label", "synthetic"),
 )

@@ -89,7 +89,8 @@ def test_without_an_expiration_the_other_steps_run(phantom, phantom_results):
         "multiscale",
         "report",
     ]
-    assert set(results.record["skipped"]) == {"motion", "prm"}
+    assert set(results.record["skipped"]) == {"lobes", "motion", "prm"}
+    assert "lobes" not in results.maps and "1.8 L" in results.record["skipped"]["lobes"]
     assert measures_of(results).items() < measures_of(phantom_results).items()
     assert results.arrays["multiscale"]["features"].shape[1] == 18
 

@@ -121,6 +121,7 @@ def test_a_step_that_adds_lobes_gives_lobe_rows_with_a_warm_cache(steps_restored
     def analyze():
         return ltq.analyze(small.inspiration, small.expiration, cache=StepCache(tmp_path))
 
+    monkeypatch.delitem(STEPS, "lobes")  # which finds none in the phantom
     before = analyze()
     lobes = Step(name="lobes", title="Lobes", activity="Finding lobes", run=halve_into_lobes, needs=("lungs",))
     with_step(monkeypatch, lobes, before="regions")

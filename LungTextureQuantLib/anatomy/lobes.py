@@ -1,0 +1,183 @@
+"""The lobes of one lung, between its fissures, and whether they can be trusted.
+
+Constants were set on the scans that ``fissures`` names.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from ..core.filters import binary_dilation
+from ..core.geometry import bounding_box
+from ..core.regridding import nearest_onto
+from ..core.scan import Scan
+from ..core.volume import Volume
+from .coverage import scanned_slices
+from .fissure_evidence import FissureEvidence
+from .fissures import GAP_WEIGHT, Boundary, find_boundary
+from .mask_labels import LOBES
+from .sides import RIGHT
+
+RIGHT_UPPER, RIGHT_MIDDLE, RIGHT_LOWER, LEFT_UPPER, LEFT_LOWER = 1, 2, 3, 4, 5
+RIGHT_OBLIQUE, RIGHT_HORIZONTAL, LEFT_OBLIQUE = FISSURES = (
+    "right_oblique_fissure",
+    "right_horizontal_fissure",
+    "left_oblique_fissure",
+)
+"""Their labels count from 1."""
+
+OBLIQUE_TILT_DEGREES = 48.0
+OBLIQUE_SEARCH_SHARES = (0.1, 0.9)
+OBLIQUE_COST = 0.13
+"""Keeps the oblique boundary from wandering into a tongue of lung that holds no evidence."""
+HORIZONTAL_SEARCH_SHARES = (0.04, 0.7)
+OBLIQUE_SHEET_MM = 4.0
+OBLIQUE_GAP_MM = 12.0
+"""This near the oblique fissure, a gap between the vessels is that fissure's own."""
+POSTERIOR_COST = ((0.45, 0.7), (0.0, 0.4))
+"""From front to back, as shares of the lung's depth: the horizontal fissure needs clear evidence to go on."""
+MIN_CERTAINTY = {RIGHT_OBLIQUE: 0.6, RIGHT_HORIZONTAL: 0.4, LEFT_OBLIQUE: 0.6}
+"""Searches for fissures that are not there reached 0.23, and a wrong oblique boundary in QIN-LSC-0028 0.49."""
+MAX_CUT_SHARE = 0.25
+"""Of a lung's largest section. A scan that misses only the tip of an apex or a recess still shows the fissures."""
+LOBE_SHARES = {
+    RIGHT_UPPER: (0.15, 0.6),
+    RIGHT_MIDDLE: (0.05, 0.33),
+    RIGHT_LOWER: (0.25, 0.68),
+    LEFT_UPPER: (0.3, 0.75),
+    LEFT_LOWER: (0.25, 0.7),
+}
+"""Of their lung. Beyond these wide limits a lobe is collapsed or removed, or its boundary is wrong."""
+
+
+class FissureRating(NamedTuple):
+    """Shares of a boundary's area, from 0 to 1.
+
+    Attributes:
+        certainty: Where no other surface fits the evidence nearly as well.
+        completeness: Where a fissure is visible, of the area where one could be.
+    """
+
+    certainty: float
+    completeness: float
+
+
+@dataclass(frozen=True, eq=False)
+class LungLobes:
+    """One lung's lobes, on its evidence's grid.
+
+    Attributes:
+        lobes: Labels that reach beyond the lung, so that they fill its mask on any grid.
+        fissures: The label of the fissure that a voxel's nearest boundary shows, and 0 where it shows none.
+        doubt: Why the lobes must not be used, if so.
+    """
+
+    lobes: Volume
+    fissures: Volume
+    ratings: dict[str, FissureRating]
+    doubt: str | None
+
+
+def divide_lung(evidence: FissureEvidence, side: int) -> LungLobes:
+    """Find the oblique fissure and, in the right lung, the horizontal one above it."""
+    lung = evidence.lung.array
+    oblique = find_boundary(evidence, lung, OBLIQUE_TILT_DEGREES, OBLIQUE_SEARCH_SHARES, OBLIQUE_COST)
+    above_oblique_mm = oblique.measure_heights(lung.shape)
+    is_lower = _absorb_islands(above_oblique_mm < 0, lung)
+    upper, lower, name = (
+        (RIGHT_UPPER, RIGHT_LOWER, RIGHT_OBLIQUE) if side == RIGHT else (LEFT_UPPER, LEFT_LOWER, LEFT_OBLIQUE)
+    )
+    lobes = np.where(is_lower, np.uint8(lower), np.uint8(upper))
+    fissures = oblique.project(oblique.is_visible, lung.shape) * np.uint8(FISSURES.index(name) + 1)
+    ratings = {name: _rate(oblique, lung & _find_border(is_lower, ~is_lower))}
+
+    rest = lung & (above_oblique_mm > OBLIQUE_SHEET_MM)
+    if side == RIGHT and ratings[name].certainty >= MIN_CERTAINTY[name] and rest[::3, ::3, ::3].any():
+        cost = _penalise_horizontal(evidence, above_oblique_mm)
+        horizontal = find_boundary(evidence, rest, 0.0, HORIZONTAL_SEARCH_SHARES, cost)
+        is_middle = _cut_middle_lobe(horizontal, lung, is_lower)
+        lobes[is_middle] = RIGHT_MIDDLE
+        is_nearer = np.abs(horizontal.measure_heights(lung.shape)) < above_oblique_mm
+        visible = horizontal.project(horizontal.is_visible, lung.shape)
+        fissures[is_nearer] = visible[is_nearer] * (FISSURES.index(RIGHT_HORIZONTAL) + 1)
+        ratings[RIGHT_HORIZONTAL] = _rate(horizontal, rest & _find_border(is_middle, lobes == RIGHT_UPPER))
+    own = (RIGHT_UPPER, RIGHT_MIDDLE, RIGHT_LOWER) if side == RIGHT else (LEFT_UPPER, LEFT_LOWER)
+    doubt = _find_doubt(ratings, lobes[lung], own)
+    return LungLobes(evidence.lung.with_array(lobes), evidence.lung.with_array(fissures), ratings, doubt)
+
+
+def is_cut_off(scan: Scan, lung: np.ndarray) -> bool:
+    """Whether a face of the scan runs through much of one lung, given as a mask on its upright grid."""
+    scanned = lung[scanned_slices(scan)]
+    sections = (np.count_nonzero(scanned, axis=others) for others in ((1, 2), (0, 2), (0, 1)))
+    return any(max(areas[0], areas[-1]) > MAX_CUT_SHARE * areas.max() for areas in sections)
+
+
+def paint_lobes(found: LungLobes, lung: Volume, lobes: np.ndarray, fissures: np.ndarray) -> None:
+    """Add a lung's labels to two maps on the grid of its mask. A fissure is one voxel thick, in the lobe below it."""
+    box = bounding_box(lung.array)
+    own = lung.cropped(box)
+    labels = nearest_onto(found.lobes, own.geometry) * own.array
+    lobes[box] += labels
+    is_border = np.zeros(labels.shape, bool)
+    for lobe in (RIGHT_MIDDLE, RIGHT_LOWER, LEFT_LOWER):
+        if (is_own := labels == lobe).any():
+            is_border |= _find_border(is_own, own.array & (labels < lobe))
+    fissures[box] += nearest_onto(found.fissures, own.geometry) * is_border
+
+
+def _penalise_horizontal(evidence: FissureEvidence, above_oblique_mm: np.ndarray) -> np.ndarray:
+    rows = np.flatnonzero(evidence.lung.array.any(axis=(0, 2)))
+    depths = (np.arange(above_oblique_mm.shape[1]) - rows[0]) / len(rows)
+    cost = np.interp(depths, *POSTERIOR_COST).astype(np.float32)[:, None]
+    return cost + (above_oblique_mm < OBLIQUE_GAP_MM) * np.maximum(GAP_WEIGHT * evidence.gap, 0)
+
+
+def _cut_middle_lobe(horizontal: Boundary, lung: np.ndarray, is_lower: np.ndarray) -> np.ndarray:
+    """Under the horizontal fissure, which ends where it first meets the lower lobe on its way to the back."""
+    heights_mm = horizontal.measure_heights(lung.shape)
+    meets_lower = (is_lower & lung & (np.abs(heights_mm) <= 1)).any(axis=0)
+    has_ended = np.logical_or.accumulate(meets_lower, axis=0)
+    return _absorb_islands((heights_mm < 0) & ~is_lower & ~has_ended, lung & ~is_lower)
+
+
+def _absorb_islands(mask: np.ndarray, lung: np.ndarray) -> np.ndarray:
+    """A smooth surface can cut off a far edge of the lung. Give such a piece to the side that it hangs on."""
+    for _ in range(2):
+        pieces, count = ndimage.label(mask & lung)
+        if count > 1:
+            is_island = np.zeros(count + 1, bool)
+            is_island[pieces[_find_border(mask & lung, ~mask & lung)]] = True
+            is_island[[0, int(np.bincount(pieces[mask & lung]).argmax())]] = False
+            mask = mask & ~(binary_dilation(is_island[pieces], 1, 2) & (is_island[pieces] | ~lung))
+        mask = ~mask
+    return mask
+
+
+def _find_border(mask: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The voxels of a mask that share a face with the other."""
+    return mask & binary_dilation(other, 1, 1)
+
+
+def _rate(boundary: Boundary, border: np.ndarray) -> FissureRating:
+    is_sure, is_clear, is_visible = (
+        boundary.project(values, border.shape)[border]
+        for values in (boundary.is_sure, boundary.is_clear, boundary.is_visible)
+    )
+    if not is_clear.any():
+        return FissureRating(0.0, 0.0)
+    return FissureRating(float(is_sure.mean()), float(is_visible[is_clear].mean()))
+
+
+def _find_doubt(ratings: dict[str, FissureRating], labels: np.ndarray, lobes: tuple[int, ...]) -> str | None:
+    for name, rating in ratings.items():
+        if rating.certainty < MIN_CERTAINTY[name]:
+            return f"the {name.replace('_', ' ')} shows too little, as a line or as a gap between the vessels"
+    for lobe in lobes:
+        share = np.count_nonzero(labels == lobe) / len(labels)
+        least, most = LOBE_SHARES[lobe]
+        if not least <= share <= most:
+            return f"the {LOBES[lobe - 1].replace('_', ' ')} would be {share:.0%} of its lung"
+    return None

@@ -1,0 +1,85 @@
+"""The step that finds the fissures and lobes. A lung whose boundaries are in doubt gets a finding and no lobes."""
+
+import numpy as np
+
+from ...anatomy.fissure_evidence import gather_evidence
+from ...anatomy.lobes import LungLobes, divide_lung, is_cut_off, paint_lobes
+from ...anatomy.sides import LEFT, RIGHT
+from ...core.outputs import Finding, Outputs
+from ...core.progress import Progress
+from ..anatomy_maps import anatomy_map
+from ..context import Context
+from ..measures import measure_row
+from ..step import Step, StepFailed, StepSkipped
+
+MAX_SLICE_MM = 4.0
+"""On the 5 mm slices of Lung_Dx-A0001, the boundaries ran through the lobes."""
+MIN_LUNGS_ML = 1800.0
+"""The search's lengths are an adult's. In lungs of 1.5 L, a false boundary had too few rivals to look doubtful."""
+SURE_FROM = 0.7
+"""The mean certainty of a lung's boundaries, below which its lobes get a warning."""
+CAUSES = "Thick slices, dense disease, a collapsed lobe and surgery can each cause this"
+WAY_OUT = "For measures by lobe, give a mask with lobes."
+
+
+def run(context: Context, progress: Progress) -> Outputs:
+    scan, sides = context.scan, context.volume("lungs", "lungs").array
+    _check_suitability(context)
+    outputs = Outputs()
+    lobes, fissures = np.zeros_like(sides), np.zeros_like(sides)
+    for side, name in progress.over([(RIGHT, "right"), (LEFT, "left")]):
+        lung = sides == side
+        if not lung.any():
+            continue
+        if is_cut_off(scan, lung):
+            outputs.findings.append(_withhold(name, "the scan cuts off too much of it"))
+            continue
+        found = divide_lung(gather_evidence(scan.hu, lung, context.volume("vessels", "vessels").array), side)
+        if found.doubt:
+            outputs.findings.append(_withhold(name, f"{found.doubt}. {CAUSES}"))
+            continue
+        paint_lobes(found, scan.hu.with_array(lung), lobes, fissures)
+        outputs.add(_rate_fissures(found, name, scan.is_thin_slice))
+    if lobes.any():
+        outputs.maps = {"lobes": anatomy_map("lobes", scan, lobes), "fissures": anatomy_map("fissures", scan, fissures)}
+    return outputs
+
+
+def _check_suitability(context: Context) -> None:
+    scan, lungs = context.scan, context.outputs_of("lungs")
+    if "lobes" in lungs.maps:
+        raise StepSkipped("The mask has lobes of its own, which are used.")
+    volume_ml = np.count_nonzero(lungs.maps["lungs"].volume.array) * scan.hu.geometry.voxel_ml
+    if volume_ml < MIN_LUNGS_ML:
+        raise StepSkipped(f"Lobes are sought only in lungs of {MIN_LUNGS_ML / 1000:g} L or more. {WAY_OUT}")
+    if (width_mm := max(scan.slice_width_mm, *scan.hu.geometry.spacing_mm)) > MAX_SLICE_MM + 0.01:
+        raise StepFailed(f"Lobes need slices of up to {MAX_SLICE_MM:g} mm, and these have {width_mm:.1f} mm. {WAY_OUT}")
+    if {"lung-mask", "lung-size"} & set(lungs.facts["coverage"]):
+        raise StepFailed(f"Lobes are not sought in a mask that has failed a plausibility check. {WAY_OUT}")
+
+
+def _withhold(side_name: str, reason: str) -> Finding:
+    return Finding(f"no-{side_name}-lobes", f"The {side_name} lung is not divided into lobes: {reason}. {WAY_OUT}")
+
+
+def _rate_fissures(found: LungLobes, side_name: str, is_thin_slice: bool) -> Outputs:
+    outputs = Outputs()
+    for region, rating in found.ratings.items():
+        outputs.measures.append(measure_row(region, "boundary_certainty", 100 * rating.certainty))
+        if is_thin_slice:
+            outputs.measures.append(measure_row(region, "fissure_completeness", 100 * rating.completeness))
+    if np.mean([rating.certainty for rating in found.ratings.values()]) < SURE_FROM:
+        message = f"The {side_name} lung's lobes have uncertain boundaries. Check them before using their measures."
+        outputs.findings.append(Finding(f"uncertain-{side_name}-lobes", message))
+    return outputs
+
+
+STEP = Step(
+    name="lobes",
+    title="Fissures and lobes",
+    activity="Finding the fissures and lobes",
+    run=run,
+    cost=4,
+    needs=("lungs", "vessels"),
+    needs_volume=True,
+)

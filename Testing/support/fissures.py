@@ -1,0 +1,67 @@
+"""Scoring lobes against points on fissures, which a model marked on sagittal slices before the method existed."""
+
+import csv
+from itertools import groupby
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from LungTextureQuantLib.core.filters import binary_dilation
+from Testing.support.data import CHECKOUT
+
+LOBES_BESIDE = {1: ((1, 2), (3,)), 2: ((1,), (2,)), 3: ((4,), (5,))}
+"""For each fissure, the lobes above it and below it."""
+OFFSET_MM = 7
+
+
+def marked_lines(name):
+    """Each line's fissure, and its points in LPS mm from front to back."""
+    with (CHECKOUT / "Testing/real_ct/fissure_points.csv").open(newline="", encoding="utf-8") as file:
+        rows = [row for row in csv.DictReader(file) if row["scan"] == name]
+    for (fissure, _), own in groupby(rows, lambda row: (int(row["fissure"]), row["line"])):
+        yield fissure, np.array([[float(row[key]) for key in ("l_mm", "p_mm", "s_mm")] for row in own])
+
+
+def score_lobes(name, lobes):
+    """For the points in lungs that have lobes: mm to the boundary, and whether those 7 mm off are in the right lobe."""
+    distances, hits, trees = [], [], {}
+    for fissure, points in marked_lines(name):
+        above, below = LOBES_BESIDE[fissure]
+        if fissure not in trees:
+            trees[fissure] = KDTree(_faces_mm(lobes, above, below))
+        if not trees[fissure].n:
+            continue
+        distances += trees[fissure].query(points)[0].tolist()
+        along = np.gradient(points, axis=0)
+        upwards = np.cross((1, 0, 0), along / np.linalg.norm(along, axis=1, keepdims=True))
+        for sign, expected in ((1, above), (-1, below)):
+            indices = np.rint(lobes.geometry.indices_at(points + sign * OFFSET_MM * upwards)).astype(int)
+            labels = lobes.array[tuple(indices.T)]
+            hits += np.isin(labels[labels > 0], expected).tolist()
+    return np.array(distances), np.array(hits)
+
+
+def _faces_mm(lobes, above, below):
+    first, second = (np.isin(np.arange(6), own)[lobes.array] for own in (above, below))
+    faces = []
+    for axis in range(3):
+        meets = (first & np.roll(second, -1, axis)) | (second & np.roll(first, -1, axis))
+        faces.append(np.transpose(np.unravel_index(np.flatnonzero(meets), meets.shape)) + np.eye(3)[axis] / 2)
+    return lobes.geometry.points_at(np.concatenate(faces))
+
+
+def averaged_to_3_mm(hu):
+    """Each new slice is the mean of the scan over its 3 mm."""
+    grid = hu.geometry.with_spacing((3, *hu.geometry.spacing_mm[1:]))
+    edges = np.arange(grid.shape[0] + 1) * 3 / hu.geometry.spacing_mm[0]
+    covered = (edges[:, None] - np.arange(len(hu.array))).clip(0, 1)
+    weights = np.diff(covered, axis=0).astype(np.float32)
+    means = np.tensordot(weights / weights.sum(axis=1, keepdims=True), hu.array, 1)
+    return type(hu)(np.rint(means).astype(np.int16), grid)
+
+
+def erase_fissure(hu, lung, part, shift_mm=8):
+    """Within 3 mm of a part of a fissure, put the lung from further up, which has the same noise and no fissure."""
+    spacing_mm = hu.geometry.spacing_mm
+    source, is_lung = (np.roll(array, -round(shift_mm / spacing_mm[0]), axis=0) for array in (hu.array, lung))
+    return hu.with_array(np.where(binary_dilation(part, spacing_mm, 3) & lung & is_lung, source, hu.array))
