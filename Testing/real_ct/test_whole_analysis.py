@@ -41,6 +41,15 @@ def test_the_near_normal_scan_is_mostly_clear(pair):
     assert results.findings == []
 
 
+def test_the_expirations_lobes_shrink_as_the_registration_says(pair):
+    results = ltq.Results.load(pair)
+    lobes = [item.key for item in results.maps["lobes"].classes]
+    exhaled_ml = [results.measure("volume_expiration", lobe) for lobe in lobes]
+    assert sum(exhaled_ml) == pytest.approx(results.measure("volume_expiration"))
+    expected_ml = [results.measure("volume", lobe) * results.measure("volume_ratio", lobe) for lobe in lobes]
+    assert exhaled_ml == pytest.approx(expected_ml, rel=0.05)
+
+
 @pytest.mark.guards("The registration's accuracy on simulated expirations")
 def test_the_simulated_motion_and_trapping_are_found(pair, simulated):
     maps, truth = ltq.Results.load(pair).maps, np.loadtxt(simulated / "truth.csv", delimiter=",", skiprows=1)

@@ -4,12 +4,15 @@ from functools import partial
 
 import numpy as np
 
-from ...core.outputs import Outputs
+from ...core.outputs import Measure, Outputs
 from ...core.progress import Progress
-from ...core.roles import Role
+from ...core.roles import EXPIRATION, Role
+from ...core.volume import Volume
+from ...features.density import expiration_densitometry
+from ...motion.lobe_transfer import transfer_lobes
 from ...motion.registration import MaskedScan, register
 from ..context import Context
-from ..measures import by_region
+from ..measures import by_region, measure_row
 from ..pair_checks import check_motion
 from ..registering import MECHANICS_TITLES, failure, masked, registration_outputs
 from ..staleness import Scope
@@ -28,7 +31,23 @@ def run(context: Context, progress: Progress) -> Outputs:
     for name in MECHANICS_TITLES:
         outputs.measures += by_region(regions, outputs.maps[name].volume.array, partial(_median, f"{name}_median"))
     outputs.measures += by_region(regions, jacobian, lambda own: {"volume_ratio": own.mean(dtype=float)})
+    outputs.measures += _measure_expiration_by_lobe(context, found.inverse)
     return outputs
+
+
+def _measure_expiration_by_lobe(context: Context, inverse: Volume) -> list[Measure]:
+    """In the inspiration's lobes, carried over. An expiration with lobes of its own has been measured in those."""
+    lobes = context.outputs_of("regions").maps.get("lobes")
+    if lobes is None or "lobes" in context.outputs_of("regions", EXPIRATION).maps:
+        return []
+    hu, sides = context.visit.scans[EXPIRATION].hu, context.volume("lungs", "lungs", EXPIRATION)
+    labels = transfer_lobes(lobes.volume, context.volume("lungs", "lungs").array, sides, inverse)
+    rows = []
+    for item in lobes.classes:
+        if len(own := hu.array[labels == item.value]):
+            values = {"volume": len(own) * hu.geometry.voxel_ml} | expiration_densitometry(own)
+            rows += [measure_row(item.key, name, value) for name, value in values.items()]
+    return [row._replace(measure=EXPIRATION.suffixed(row.measure)) for row in rows]
 
 
 def masked_scan(context: Context, role: Role) -> MaskedScan:

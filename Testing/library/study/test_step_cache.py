@@ -127,9 +127,8 @@ def test_a_step_that_adds_lobes_gives_lobe_rows_with_a_warm_cache(steps_restored
     with_step(monkeypatch, lobes, before="regions")
     after = analyze()
     regional = {row.measure for row in before.measures if row.region == "right"}
-    of_expiration = set(map(EXPIRATION.suffixed, regional))
     assert {"volume", "laa950", "rca_normal", "srp_normal", "tissue_dense", "jacobian_median", "prm_fsad"} <= regional
-    assert {row.measure for row in after.measures if row.region == "right_upper_lobe"} == regional - of_expiration
+    assert {row.measure for row in after.measures if row.region == "right_upper_lobe"} == regional
     assert measures_of(before).items() < measures_of(after).items()
     assert "Right upper lobe" in after.pages["report"]
     assert after.record["fingerprints"]["lungs"] == before.record["fingerprints"]["lungs"]
