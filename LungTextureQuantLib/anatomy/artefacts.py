@@ -9,6 +9,7 @@ from ..core.geometry import bounding_box
 from ..core.scan import AIR_HU, Scan
 from .calibration import Calibration
 from .coarse_scan import CoarseScan
+from .opacities import CLOSING_MM
 
 SAMPLED_SLICES = 7
 SHARED_VOXELS = (0.25, 0.97)
@@ -25,8 +26,8 @@ MIN_AFFECTED_SHARE = 0.02
 AFFECTED = "Low attenuation areas, subtypes and tissue classes are unreliable there."
 
 
-def slab_concerns(scan: Scan, coarse: CoarseScan, lung: np.ndarray) -> list[Concern]:
-    """The check ``slab``, for projections whose header is lost or silent."""
+def slab_concerns(scan: Scan, coarse: CoarseScan, lung: np.ndarray, may_lack_vessels: bool) -> list[Concern]:
+    """The check ``slab``, for projections whose header is lost or silent. A user's mask may lack its vessels."""
     levels = np.flatnonzero(lung[:-1].any(axis=(1, 2)))
     if len(levels) < SAMPLED_SLICES:
         return []
@@ -34,8 +35,10 @@ def slab_concerns(scan: Scan, coarse: CoarseScan, lung: np.ndarray) -> list[Conc
     rows, columns = bounding_box(lung[levels])[1:]
     hu, following = (scan.hu.array[levels + step, rows, columns] for step in (0, 1))
     pixel_mm = coarse.voxel_mm[1:]
-    with_vessels = binary_closing(lung[levels, rows, columns], (np.inf, *pixel_mm), 7.0)  # a user's mask may lack them
-    core = binary_erosion(with_vessels, (np.inf, *pixel_mm), 6.0)
+    sampled = lung[levels, rows, columns]
+    if may_lack_vessels:
+        sampled = binary_closing(sampled, (np.inf, *pixel_mm), CLOSING_MM)
+    core = binary_erosion(sampled, (np.inf, *pixel_mm), 6.0)
     if np.count_nonzero(core) < 2000:
         return []
     if _share_extremes(hu, following, core & (hu > hu.min())):

@@ -48,7 +48,7 @@ def anatomy_concerns(
     yield from orientation_concerns(coarse, lungs.sides, scan.hu.geometry.spacing_mm[0])
     yield from of_mask
     if not any(concern.code == "slab" for concern in scan.concerns):
-        yield from slab_concerns(scan, coarse, lung)
+        yield from slab_concerns(scan, coarse, lung, may_lack_vessels=lungs.is_given)
     if cuts:
         yield Concern("lungs-cut-off", f"cuts off the lungs {' and '.join(cuts)}. Measures cover the scanned part.")
     for name in absent:

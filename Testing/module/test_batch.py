@@ -64,9 +64,10 @@ def test_cancelling_a_batch_ends_its_workers_and_leaves_no_half_results(session,
     (tmp_path / "cohort.csv").write_text(f"subject,inspiration\nA,{small.files[0]}\n")
     session.answers.append(tmp_path / "cohort.csv")
     session.click(session.panel.batch.tableButton)
+    earlier = set(psutil.Process().children(recursive=True))  # such as another test's resource tracker
     session.click(session.panel.batch.runButton)
     session.wait(until=lambda: session.panel.status.bar.value > 5)
-    processes = psutil.Process().children(recursive=True)
+    processes = set(psutil.Process().children(recursive=True)) - earlier
     assert len(processes) > 2
     session.click(session.panel.status.cancelButton)
     for process in psutil.wait_procs(processes, timeout=60)[1]:

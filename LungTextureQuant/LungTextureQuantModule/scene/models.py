@@ -11,7 +11,7 @@ from typing import Any
 import slicer
 
 from LungTextureQuantLib import LungTextureQuantError
-from LungTextureQuantLib.models.model_file import BUNDLED, ModelFile
+from LungTextureQuantLib.models.model_file import BUNDLED_KINDS, ModelFile
 
 from .case import Store, nodeName
 from .embedded_files import embed, embeddedBytes
@@ -76,4 +76,4 @@ def digestInUse(settings: Store, kind: str) -> str | None:
 
 @cache
 def _bundledDigests() -> dict[str, str]:
-    return {path.stem: ModelFile.load(path).fingerprint for path in BUNDLED.glob("*.npz")}
+    return {kind: ModelFile.bundled(kind).fingerprint for kind in BUNDLED_KINDS}
