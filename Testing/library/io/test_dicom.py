@@ -108,7 +108,7 @@ def test_several_series_are_listed_and_one_can_be_chosen(clean, tmp_path):
     first, second = slices_of(clean), slices_of(clean.with_array(clean.array + 5), SeriesDescription="sharp")
     save(first + second, tmp_path)
     uids = first[0].SeriesInstanceUID, second[0].SeriesInstanceUID
-    assert_refused(tmp_path, "several CT series", "--expiration-series", "sharp", *uids, role="expiration")
+    assert_refused(tmp_path, "several CT series", "expiration_series=", "sharp", *uids, role="expiration")
     assert_refused(tmp_path, "no series 1.2.3", *uids, series="1.2.3")
     assert_same(load_scan(tmp_path, series=uids[0]), clean)
 

@@ -349,5 +349,5 @@ def test_a_last_slice_without_a_position_is_not_dropped_silently(clean, tmp_path
 
 @pytest.mark.parametrize("option", [{"expiration_spacing": (1, 1, 1)}, {"expiration_hu_offset": 0}])
 def test_options_of_an_expiration_need_one(clean, option):
-    with pytest.raises(LungTextureQuantError, match="spacing or HU offset was given without the scan"):
+    with pytest.raises(LungTextureQuantError, match=f"{next(iter(option))}= was given without the expiration scan"):
         ltq.analyze(clean, **option)
