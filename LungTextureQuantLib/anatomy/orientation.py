@@ -9,6 +9,7 @@ from scipy import ndimage
 from ..core.checks import Concern
 from ..core.filters import binary_dilation, block_mean, gaussian
 from ..core.geometry import bounding_box
+from .body import AIR_BELOW_HU
 from .coarse_scan import FAR_APART_MM, CoarseScan
 from .opacities import BONE_FROM_HU
 from .sides import LEFT, RIGHT
@@ -93,7 +94,8 @@ def _dip(profile: np.ndarray) -> float:
 
 
 def _has_trachea_below(coarse: CoarseScan, lung: np.ndarray) -> bool:
-    if coarse.trachea.any() or lung[-1].any() or coarse.spacing_mm[0] == FAR_APART_MM:
+    is_cut_at_top = (lung[-1] & (coarse.hu[-1] < AIR_BELOW_HU)).any()  # upside down, the network takes in the belly
+    if coarse.trachea.any() or is_cut_at_top or coarse.spacing_mm[0] == FAR_APART_MM:
         return False
     return _holds_trachea(coarse.hu[::-1], coarse.body[::-1], coarse.spacing_mm, coarse.midline)
 
