@@ -112,7 +112,9 @@ def test_two_textures_with_one_histogram_are_told_apart_and_densitometry_cannot(
         for height, depth in zip(range(-40, 41, 20), (10, -10) * 3, strict=False):  # so that no two are one region
             labels[ball(scan, (70 * (2 * value - 3), depth, height), 8) & (lungs.array == value)] = value
     scans, regions = [scan.with_array(hu)], [scan.with_array(labels)]
-    model, _ = train_model("tissue", scans, regions, masks=[lungs], names={1: "stripes", 2: "spots"}, method=method)
+    names = {1: "stripes", 2: "spots"}
+    accept = "slab"  # these lungs have no vessels
+    model, _ = train_model("tissue", scans, regions, masks=[lungs], names=names, method=method, accept=accept)
     ours, densitometry = errors(model)
     assert ours < 5
     assert densitometry > least
