@@ -57,10 +57,12 @@ def test_dice_against_the_clinical_contours():
     ],
 )
 def test_neither_table_nor_bowel_is_lung(name, findings, height_mm):
-    results = ltq.analyze(further_scan(name), steps="density")
+    scan = load_scan(further_scan(name))
+    results = ltq.analyze(scan, steps="density")
     assert codes_of(results) - {"shallow-breath"} == findings
-    lungs = results.maps["lungs"].volume
-    assert np.count_nonzero(lungs.array.any(axis=(1, 2))) * lungs.geometry.spacing_mm[0] < height_mm
+    lungs = results.maps["lungs"].volume.turned_towards()
+    aerated = (lungs.array > 0) & (scan.hu.array < -400)  # RICORD's consolidation reaches 20 mm lower
+    assert np.count_nonzero(aerated.any(axis=(1, 2))) * lungs.geometry.spacing_mm[0] < height_mm
     assert 0.7 < results.measure("volume", "left") / results.measure("volume", "right") < 1.2
 
 
