@@ -1,6 +1,6 @@
 """Examples for the lung-space network: warped crops of clean scans, with planted disease.
 
-The ranges of every random choice here are set by hand, wide enough to hold what chest CT shows.
+The ranges of every random choice here are chosen wide enough to hold what chest CT shows.
 """
 
 from typing import NamedTuple

@@ -20,7 +20,7 @@ from .sides import LEFT, RIGHT, split_sides
 from .space_grid import GRID_MM
 
 SURE_FROM = 0.85
-"""The probability at which the network overrules the threshold. Set by hand, as are the sizes below."""
+"""The probability at which the network overrules the threshold. Chosen by judgement, as are the sizes below."""
 CORE_RADIUS_MM = 3.0
 MIN_CORE_ML = 0.5
 EDGE_MM = 15.0
