@@ -22,7 +22,8 @@ from LungTextureQuantLib.anatomy.space_network import DESCRIPTION, WEIGHTS_FILE
 from LungTextureQuantLib.io.scans import load_scan
 
 from .space_examples import CleanScan, Examples, prepare_scan
-from .space_training import UNet, train_network
+from .space_training import draw_batch, make_network
+from .unet import train_unet
 
 ITERATIONS = 7500
 SEED = 0
@@ -66,8 +67,8 @@ def main() -> None:
     torch.set_num_threads(1)
     torch.manual_seed(SEED)
     examples = Examples([load_clean_scan(path) for path in list_scans(folders.data, folders.more)], SEED)
-    network = UNet()
-    for iteration, loss in train_network(network, examples, ITERATIONS):
+    network = make_network()
+    for iteration, loss in train_unet(network, lambda: draw_batch(examples), ITERATIONS):
         print(f"Iteration {iteration} of {ITERATIONS}: loss {loss:.4f}", flush=True)
     save_weights(network.export_arrays(), WEIGHTS_FILE)
 

@@ -4,33 +4,21 @@ import json
 
 import numpy as np
 import pytest
-from scipy import ndimage
 
 from LungTextureQuantLib.anatomy.space_grid import fold_blocks, unfold_blocks
-from LungTextureQuantLib.anatomy.space_network import DESCRIPTION, WEIGHTS_FILE, convolve, predict_classes
+from LungTextureQuantLib.anatomy.space_network import DESCRIPTION, WEIGHTS_FILE, predict_classes
 from LungTextureQuantLib.anatomy.trapped_air import find_trapped_air
-
-
-@pytest.mark.parametrize("size", [1, 3])
-def test_convolution_agrees_with_scipy(size):
-    rng = np.random.default_rng(0)
-    features = rng.standard_normal((5, 6, 7, 8), dtype=np.float32)
-    weights = rng.standard_normal((size, size, size, 8, 3), dtype=np.float32)
-    result = convolve(features, weights, np.arange(3, dtype=np.float32))
-    for output in range(3):
-        terms = [ndimage.correlate(features[..., i], weights[..., i, output], mode="constant") for i in range(8)]
-        assert result[..., output] == pytest.approx(sum(terms) + output, abs=1e-4)
 
 
 def test_the_network_is_applied_as_it_was_trained():
     torch = pytest.importorskip("torch")
     from LungTextureQuantLib.anatomy.space_grid import apply_windows
-    from tools.space_training import UNet
+    from tools.space_training import make_network
 
     torch.manual_seed(0)
     hu = np.random.default_rng(0).uniform(-1000, 600, (32, 16, 48)).astype(np.float32)
     windows = torch.from_numpy(fold_blocks(apply_windows(hu))[None]).permute(0, 4, 1, 2, 3)
-    network = UNet()
+    network = make_network()
     with torch.no_grad():
         for _ in range(40):  # gives the normalisation its statistics
             network(windows)
