@@ -9,9 +9,9 @@ import numpy as np
 from scipy import ndimage
 from scipy.stats import trim_mean
 
-from ..core.filters import binary_dilation, binary_erosion, block_mean, gaussian
+from ..core.filters import binary_dilation, binary_erosion, block_mean, gaussian, masked_gaussian
 from ..core.geometry import bounding_box
-from ..core.scan import AIR_HU, TISSUE_HU, Scan
+from ..core.scan import AIR_HU, FLOOR_HU, TISSUE_HU, Scan
 from .coarse_scan import CoarseScan
 from .components import centre_of
 from .sides import LEFT
@@ -52,6 +52,9 @@ OUTSIDE_BAND_MM = (6.0, 25.0)
 """The distances from anything solid between which outside air is measured."""
 FIELD_MARGIN_MM = 4.0
 OUTSIDE_BLUR_MM = 3.0
+PADDING_BLUR_MM = 4.0
+CLEAN_AIR_QUANTILE = 0.25
+MIN_PADDING_EXCESS = 0.12
 MIN_AIR_VOXELS = 20
 
 NOISE_HEIGHTS = (0.3, 0.45, 0.6)
@@ -113,7 +116,7 @@ def calibrate(scan: Scan, coarse: CoarseScan, lungs: np.ndarray) -> Calibration:
     left_lung = block_mean(lungs == LEFT, coarse.factors) > 0.5
     aorta = _descending_aorta(coarse, left_lung)
     aorta_hu = round(float(np.median(coarse.hu[aorta])), 1) if aorta.any() else None
-    trachea, outside = _air(coarse, lungs)
+    trachea, outside = _air(scan, coarse, lungs)
     medians = [_air_median(scan, coarse, blocks) for blocks in (trachea, outside)]
     trachea_hu, outside_hu = (hu if hu and PLAUSIBLE_AIR_HU[0] < hu < PLAUSIBLE_AIR_HU[1] else None for hu in medians)
     rejected_hu = medians[0] if trachea_hu is None else None
@@ -121,7 +124,7 @@ def calibrate(scan: Scan, coarse: CoarseScan, lungs: np.ndarray) -> Calibration:
     return Calibration(trachea_hu, outside_hu, aorta_hu, _noise(scan, coarse, lungs), mean_hu, rejected_hu)
 
 
-def _air(coarse: CoarseScan, lungs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _air(scan: Scan, coarse: CoarseScan, lungs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Blocks in the trachea and outside the skin, at the level of the lungs and so below the shoulders."""
     in_plane = np.array([np.inf, *coarse.spacing_mm[1:]])
     area = np.count_nonzero(lungs[:: coarse.factors[0]], axis=(1, 2))
@@ -132,11 +135,27 @@ def _air(coarse: CoarseScan, lungs: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     near, far = (binary_dilation(coarse.hu[levels] > SOLID_FROM_HU, in_plane, radius) for radius in OUTSIDE_BAND_MM)
     unscanned = binary_dilation(coarse.outside_field[None], in_plane, FIELD_MARGIN_MM)
     outside[levels] = far & ~near & ~coarse.body[levels] & ~unscanned
+    outside[levels] &= ~_uneven_padding(scan, coarse, np.flatnonzero(levels), outside[levels])
     smooth = gaussian(coarse.hu[levels], OUTSIDE_BLUR_MM / in_plane)
     outside[levels] &= smooth > BLANK_BELOW_HU
     if outside.any():  # cushions, blankets and clothes are in this band too, and only the darker half is plain air
         outside[levels] &= smooth <= np.quantile(smooth[outside[levels]], 0.5)
     return trachea, outside
+
+
+def _uneven_padding(scan: Scan, coarse: CoarseScan, levels: np.ndarray, band: np.ndarray) -> np.ndarray:
+    """In some slices of blocks: padding that has been given noise, so that half of it is at the floor or below.
+
+    Noisy air reaches the floor too, but less often. Its share is taken from the cleaner part of ``band``.
+    """
+    if not band.any():
+        return band
+    in_plane = np.array([np.inf, *coarse.spacing_mm[1:]])
+    at_floor = block_mean(scan.hu.array[levels * coarse.factors[0]] <= FLOOR_HU, (1, *coarse.factors[1:]))
+    share = masked_gaussian(at_floor, band, PADDING_BLUR_MM / in_plane)
+    of_air = float(np.quantile(share[band], CLEAN_AIR_QUANTILE))
+    is_padding = band & (share > max((of_air + 0.5) / 2, of_air + MIN_PADDING_EXCESS))
+    return binary_dilation(is_padding, in_plane, FIELD_MARGIN_MM)
 
 
 def _air_median(scan: Scan, coarse: CoarseScan, blocks: np.ndarray) -> float | None:
