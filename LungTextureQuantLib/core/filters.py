@@ -14,6 +14,8 @@ from numpy.typing import ArrayLike
 from .compiled import inlined, kernel, parallel_kernel
 
 SLAB_VOXELS = 2**24
+RUN_VOXELS = 2048
+"""Filtered at a time, so that they stay in the processor's first cache."""
 
 
 def in_slabs(compute: Callable[..., np.ndarray], *arrays: np.ndarray, reach: int = 0) -> np.ndarray:
@@ -136,6 +138,8 @@ def block_mean(array: np.ndarray, factors: ArrayLike) -> np.ndarray:
     block at the far edge is the mean of the voxels that it has.
     """
     sizes = np.asarray(factors, np.int64)
+    if (sizes == 1).all():
+        return array.astype(np.float32, order="C")
     means = np.zeros(-(-np.array(array.shape) // sizes), np.float32)
     _block_mean(
         np.ascontiguousarray(array, array.dtype if array.dtype in (bool, np.int16) else np.float32), sizes, means
@@ -179,47 +183,86 @@ def _filter_slice(
     least: bool,
     out: np.ndarray,
 ) -> None:
+    """Slices are padded and taken as flat, since a row is too short for vector instructions to pay."""
     depth, height, width = array.shape
-    plane, padded = np.empty((height, width), np.float32), np.empty(width + len(along_x), np.float32)
-    border = len(along_x) // 2
+    above, beside = len(along_y) // 2, len(along_x) // 2
+    area, wide = height * width, width + 2 * beside
+    plane = np.empty(max((height + 2 * above) * width, height * wide), np.float32)
+    padded, flat = np.empty(height * wide + 2 * beside, np.float32), out.reshape(area)
+    starts = np.empty(max(len(along_z), len(along_y), len(along_x)), np.int64)
+
+    for k in range(len(along_z)):
+        starts[k] = min(max(z + k - len(along_z) // 2, 0), depth - 1) * area
+    _combine(array.reshape(array.size), starts, along_z, least, plane[above * width : above * width + area])
+
+    for y in range(above):
+        _copy(plane, above * width, plane, y * width, width)
+        _copy(plane, (above + height - 1) * width, plane, (above + height + y) * width, width)
+    for k in range(len(along_y)):
+        starts[k] = k * width
+    _combine(plane, starts, along_y, least, flat)
+
     for y in range(height):
-        for k in range(len(along_z)):
-            _add(plane[y], array[min(max(z + k - len(along_z) // 2, 0), depth - 1), y], along_z[k], k == 0, least)
-    row = padded[border : border + width]
+        _copy(flat, y * width, padded, y * wide + beside, width)
+        for k in range(beside):
+            padded[y * wide + k], padded[(y + 1) * wide - 1 - k] = out[y, 0], out[y, width - 1]
+    for k in range(len(along_x)):
+        starts[k] = k
+    _combine(padded, starts, along_x, least, plane[: height * wide - 2 * beside])
     for y in range(height):
-        for k in range(len(along_y)):
-            _add(row, plane[min(max(y + k - len(along_y) // 2, 0), height - 1)], along_y[k], k == 0, least)
-        for k in range(border):
-            padded[k], padded[border + width + k] = row[0], row[-1]
-        for k in range(len(along_x)):
-            _add(out[y], padded[k:], along_x[k], k == 0, least)
+        _copy(plane, y * wide, flat, y * width, width)
+
+
+@kernel
+def _copy(source: np.ndarray, start: int, target: np.ndarray, to: int, count: int) -> None:
+    for n in range(np.uint64(count)):  # unsigned indices skip the test for negative ones
+        target[np.uint64(to) + n] = source[np.uint64(start) + n]
+
+
+@kernel
+def _combine(source: np.ndarray, starts: np.ndarray, taps: np.ndarray, least: bool, out: np.ndarray) -> None:
+    """Tap ``k`` applies to ``source[starts[k]:]``. After the first, of an odd number, they are taken two at a time."""
+    for first in range(0, len(out), RUN_VOXELS):
+        run = out[first : first + RUN_VOXELS]
+        one, tap = source[starts[0] + first :], taps[0]
+        for n in range(len(run)):
+            run[n] = one[n] + tap if least else one[n] * tap
+        for k in range(1, len(taps), 2):
+            one, tap = source[starts[k] + first :], taps[k]
+            other, next_tap = source[starts[k + 1] + first :], taps[k + 1]
+            if least:
+                for n in range(len(run)):
+                    run[n] = _lesser(other[n] + next_tap, _lesser(one[n] + tap, run[n]))
+            else:
+                for n in range(len(run)):
+                    run[n] = run[n] + tap * one[n] + next_tap * other[n]
 
 
 @inlined
-def _add(row: np.ndarray, source: np.ndarray, tap: np.float32, is_first: bool, least: bool) -> None:
-    if is_first:
-        for x in range(len(row)):
-            row[x] = source[x] + tap if least else source[x] * tap
-    elif least:
-        for x in range(len(row)):
-            candidate = source[x] + tap
-            row[x] = candidate if candidate < row[x] else row[x]
-    else:
-        for x in range(len(row)):
-            row[x] += tap * source[x]
+def _lesser(one: np.float32, other: np.float32) -> np.float32:
+    return one if one < other else other
 
 
 @parallel_kernel
 def _block_mean(array: np.ndarray, sizes: np.ndarray, means: np.ndarray) -> None:
     for block_z in prange(means.shape[0]):
-        for block_y in range(means.shape[1]):
-            rows = range(block_y * sizes[1], min((block_y + 1) * sizes[1], array.shape[1]))
-            slices = range(block_z * sizes[0], min((block_z + 1) * sizes[0], array.shape[0]))
-            for block_x in range(means.shape[2]):
-                total, count = 0.0, 0
-                for z in slices:
-                    for y in rows:
-                        for x in range(block_x * sizes[2], min((block_x + 1) * sizes[2], array.shape[2])):
-                            total += array[z, y, x]
-                            count += 1
-                means[block_z, block_y, block_x] = total / count
+        _block_layer(array[block_z * sizes[0] : (block_z + 1) * sizes[0]], sizes[1], sizes[2], means[block_z])
+
+
+@kernel
+def _block_layer(slices: np.ndarray, down: int, across: int, means: np.ndarray) -> None:
+    depth, height, width = slices.shape
+    columns = np.empty(width)
+    for block_y in range(means.shape[0]):
+        top, bottom = block_y * down, min((block_y + 1) * down, height)
+        columns.fill(0)
+        for z in range(depth):
+            for y in range(top, bottom):
+                for x in range(width):
+                    columns[x] += slices[z, y, x]
+        for block_x in range(means.shape[1]):
+            left, right = block_x * across, min((block_x + 1) * across, width)
+            total = 0.0
+            for x in range(np.uint64(left), np.uint64(right)):
+                total += columns[x]
+            means[block_y, block_x] = total / (depth * (bottom - top) * (right - left))
