@@ -7,6 +7,7 @@ import numpy as np
 from scipy import ndimage, spatial
 
 from ..core.filters import binary_opening, gaussian
+from ..core.labelling import label_parts
 from ..core.scan import AIR_HU
 
 AIR_BELOW_HU = -400.0
@@ -38,7 +39,7 @@ def unscanned(hu: np.ndarray) -> np.ndarray:
     padding = highest[corners].min()
     if padding > AIR_HU:
         return np.zeros(highest.shape, bool)
-    parts, _ = ndimage.label((highest == padding) & (hu.min(axis=0) == padding))
+    parts, _ = label_parts((highest == padding) & (hu.min(axis=0) == padding))
     return np.isin(parts, parts[corners]) & (parts > 0)
 
 
@@ -58,7 +59,7 @@ def body_outline(hu: np.ndarray, spacing_mm: np.ndarray, outside_field: np.ndarr
     body = np.zeros(hu.shape, bool)
     for index, plane in enumerate(tissue):
         trunk = _parts_holding(solid[index], solid[index], MIN_NARROW_TRUNK_SHARE if is_narrow else MIN_TRUNK_SHARE)
-        air, count = ndimage.label(~plane & ~outside_field)
+        air, count = label_parts(~plane & ~outside_field)
         y, x = np.nonzero(air[SPARSE])
         parts = air[SPARSE][y, x]
         rows = np.flatnonzero(trunk[SPARSE].any(axis=1))
@@ -90,6 +91,6 @@ def _within_hull(mask: np.ndarray, y: np.ndarray, x: np.ndarray) -> np.ndarray:
 
 def _parts_holding(mask: np.ndarray, contents: np.ndarray, share: float) -> np.ndarray:
     """The connected parts that hold at least a share of what the fullest one holds."""
-    parts, count = ndimage.label(mask)
+    parts, count = label_parts(mask)
     amounts = np.bincount(parts[contents], minlength=count + 1)
     return (amounts > share * amounts.max())[parts]

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
-from scipy.stats import trim_mean
 
 from ..core.filters import binary_dilation, binary_erosion, block_mean, gaussian, masked_gaussian
 from ..core.geometry import bounding_box
@@ -120,8 +119,14 @@ def calibrate(scan: Scan, coarse: CoarseScan, lungs: np.ndarray) -> Calibration:
     medians = [_air_median(scan, coarse, blocks) for blocks in (trachea, outside)]
     trachea_hu, outside_hu = (hu if hu and PLAUSIBLE_AIR_HU[0] < hu < PLAUSIBLE_AIR_HU[1] else None for hu in medians)
     rejected_hu = medians[0] if trachea_hu is None else None
-    mean_hu = None if trachea_hu is None else round(float(trim_mean(coarse.hu[trachea], TRIMMED_SHARE)), 1)
+    mean_hu = None if trachea_hu is None else round(_trimmed_mean(coarse.hu[trachea]), 1)
     return Calibration(trachea_hu, outside_hu, aorta_hu, _noise(scan, coarse, lungs), mean_hu, rejected_hu)
+
+
+def _trimmed_mean(values: np.ndarray) -> float:
+    """As ``scipy.stats.trim_mean``, whose import would be a third of a worker's start."""
+    cut = int(TRIMMED_SHARE * len(values))
+    return float(np.partition(values, (cut, len(values) - cut - 1))[cut : len(values) - cut].mean())
 
 
 def _air(scan: Scan, coarse: CoarseScan, lungs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from .components import IN_PLANE
+from ..core.labelling import label_parts
 
 LUMEN_BELOW_HU = -750.0
 AREA_RANGE_MM2 = (35.0, 900.0)
@@ -46,7 +46,7 @@ def find_trachea(
     lumen = (hu < LUMEN_BELOW_HU) & body
     if not lumen.any():
         return lumen
-    labels, _ = ndimage.label(lumen, IN_PLANE)
+    labels, _ = label_parts(lumen, in_plane=True)
     sections = _round_sections(labels, spacing_mm, midline)
     if in_plane:
         best = [item for item in sections if abs(item.centre_mm[1] - midline * spacing_mm[2]) < MEDIASTINUM_MM]

@@ -20,7 +20,7 @@ _SETTINGS = {"fastmath": {"contract", "nsz"}, "error_model": "numpy"}
 
 def kernel(function: Callable[..., Any], parallel: bool = False) -> Any:
     """numba keeps its code beside the file or, where that is read-only, in the user's cache folder."""
-    compiled = njit(parallel=parallel, nogil=True, **_SETTINGS)(function)
+    compiled = njit(parallel=parallel, nogil=True, no_cfunc_wrapper=True, **_SETTINGS)(function)
     with suppress(RuntimeError):  # neither can be written, so each run compiles
         compiled.enable_caching()
     return compiled

@@ -16,7 +16,11 @@ CLIPPED_ABOVE_HU = -980
 def as_hounsfield(values: np.ndarray, offset: float, name: str, role: str, any_range: bool = False) -> np.ndarray:
     """Add the offset and replace padding. The result is int16 if that loses nothing, and otherwise float32."""
     hu = np.empty(values.shape, np.int16)
+    is_plain = values.dtype == np.int16 and not offset
     for index, stored in enumerate(values):
+        if is_plain:
+            hu[index] = np.where(stored < PADDING_BELOW_HU, np.int16(FLOOR_HU), stored)
+            continue
         plane = stored.astype(np.float32) + np.float32(offset)
         plane[~np.isfinite(plane) | (plane < PADDING_BELOW_HU)] = FLOOR_HU
         if hu.dtype == np.int16 and (plane.max() > np.iinfo(np.int16).max or (plane != np.rint(plane)).any()):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from ..core.measures import DECIMALS
@@ -25,7 +26,8 @@ def stream_template(template: str, **values: Any) -> Iterator[str]:
 def embed_figure(figure: Figure) -> str:
     """A picture as the source of an ``img`` element."""
     data = io.BytesIO()
-    figure.savefig(data, format="png", dpi=100, metadata={"Software": None})
+    figure.set_dpi(100)
+    FigureCanvasAgg(figure).print_png(data, metadata={"Software": None})  # savefig would draw it twice
     return f"data:image/png;base64,{base64.b64encode(data.getvalue()).decode()}"
 
 
