@@ -13,6 +13,7 @@ import SimpleITK as sitk
 
 from LungTextureQuantLib.study.phantom import make_phantom
 from Testing.support.data import CHECKOUT
+from Testing.support.workers import built_once
 
 PROBE = "import vtk, PySide6.QtWidgets; w = vtk.vtkRenderWindow(); w.SetOffScreenRendering(1); w.Render()"
 
@@ -72,13 +73,17 @@ def analysed_scene(app, module, phantom_files, tmp_path_factory):
     """The phantom pair after one press of Analyze, as a saved scene, with what the panel showed meanwhile."""
     from Testing.module.session import Session
 
-    opened, path = Session(app, module), tmp_path_factory.mktemp("scene") / "analysed.mrb"
-    opened.choose(*map(opened.load, phantom_files))
-    shown = opened.press(opened.panel.analysis.analyzeButton)
-    run = SimpleNamespace(path=path, shown=shown, message=opened.message, map=opened.panel.results.mapBox.currentText)
-    assert opened.scene.WriteToMRB(str(path))
-    opened.close()
-    return run
+    def analyze(folder):
+        opened, path = Session(app, module), folder / "analysed.mrb"
+        opened.choose(*map(opened.load, phantom_files))
+        shown = opened.press(opened.panel.analysis.analyzeButton)
+        title = opened.panel.results.mapBox.currentText
+        run = SimpleNamespace(path=path, shown=shown, message=opened.message, map=title)
+        assert opened.scene.WriteToMRB(str(path))
+        opened.close()
+        return run
+
+    return built_once(tmp_path_factory, "scene", analyze)
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -123,6 +124,7 @@ def test_cancelling_at_any_stage_ends_the_worker_and_leaves_nothing(session, sma
         shown.append(session.message.partition(" (compiling")[0])
         if shown[-1] == when and (when != "Starting" or session.workers()):
             session.panel.status.cancelButton.click()
+        time.sleep(0.001)
     assert when in shown
     assert session.message == "Cancelled."
     assert (session.workers(), session.leftover_files(), session.scene.GetNumberOfNodes()) == ([], [], nodes)

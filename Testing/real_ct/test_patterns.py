@@ -15,11 +15,11 @@ pytestmark = pytest.mark.real_ct
 CLUSTERS = 16
 
 
-def test_clusters_stay_in_use_and_the_darkest_lie_in_the_emphysema(tmp_path):
+def test_clusters_stay_in_use_and_the_darkest_lie_in_the_emphysema(common_steps, tmp_path):
     pytest.importorskip("torch")
     cases = []
     for name in ("emphysema.nii.gz", "near-normal-dicom"):
-        ltq.analyze(shared(f"data/{name}"), steps="lungs").save(tmp_path / name)
+        ltq.analyze(shared(f"data/{name}"), steps="lungs", cache=common_steps).save(tmp_path / name)
         cases.append(FinishedCase(name, "", name, tmp_path / name, {"inspiration": shared(f"data/{name}")}))
     store = sample_regions(cases, False, tmp_path / "scratch", per_scan=800)
     model = PatternModel(train_patterns(store, CLUSTERS, iterations=200).model)

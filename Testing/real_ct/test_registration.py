@@ -7,7 +7,7 @@ import SimpleITK as sitk
 import LungTextureQuantLib as ltq
 from LungTextureQuantLib.cli.main import main
 from LungTextureQuantLib.io.scans import load_scan
-from Testing.support.breathing import accuracy, breathe_out, simulate, with_noise, with_sharp_kernel
+from Testing.support.breathing import accuracy, breathe_out, with_noise, with_sharp_kernel
 from Testing.support.data import shared
 from Testing.support.phantoms import codes_of
 
@@ -20,11 +20,11 @@ def emphysema():
 
 
 @pytest.fixture(scope="module")
-def smooth(emphysema, tmp_path_factory):
+def smooth(emphysema, simulated_emphysema, common_steps):
     """The expiration, its truth and the pair's results."""
-    path, truth = simulate(shared("data/emphysema.nii.gz"), tmp_path_factory.mktemp("smooth"))
+    path, truth = simulated_emphysema
     expiration = load_scan(path).hu
-    return expiration, truth, ltq.analyze(emphysema, expiration, steps="prm")
+    return expiration, truth, ltq.analyze(emphysema, expiration, steps="prm", cache=common_steps)
 
 
 @pytest.mark.guards("The registration's mean error on a real pair's landmarks")
@@ -58,9 +58,9 @@ def test_smooth_motion_in_emphysema(smooth):
 
 
 @pytest.mark.guards("The registration's accuracy on simulated expirations")
-def test_a_lung_that_halves_and_slides_in_a_noisy_scan_that_misses_its_bases(emphysema, smooth):
+def test_a_lung_that_halves_and_slides_in_a_noisy_scan_that_misses_its_bases(emphysema, smooth, common_steps):
     breath = breathe_out(emphysema, smooth[2].maps["lungs"].volume.array > 0, cut_off_mm=50)
-    results = ltq.analyze(emphysema, breath.expiration, steps="prm")
+    results = ltq.analyze(emphysema, breath.expiration, steps="prm", cache=common_steps)
     found, quality = accuracy(results.maps["displacement"].volume, breath.truth), results.facts["registration"]
     assert found["error_mm"] < 0.6
     assert found["jacobian_error"] < 0.04
@@ -78,18 +78,19 @@ def test_a_lung_that_halves_and_slides_in_a_noisy_scan_that_misses_its_bases(emp
     [(with_noise, with_noise), (with_sharp_kernel, None), (None, with_sharp_kernel)],
     ids=["noise", "sharp-in", "sharp-out"],
 )
-def test_neither_noise_nor_a_sharp_kernel_makes_disease(emphysema, smooth, changes):
+def test_neither_noise_nor_a_sharp_kernel_makes_disease(emphysema, smooth, common_steps, changes):
     expiration, _, plain = smooth
     changed = ltq.analyze(
         *(change(hu) if change else hu for change, hu in zip(changes, (emphysema, expiration), strict=True)),
         steps="prm",
+        cache=common_steps,
     )
     for form, most in (("prm", 2), ("prm_fraction", 2 if all(changes) else 3.5)):
         for name in ("normal", "fsad", "emphysema", "other"):
             assert changed.measure(f"{form}_{name}") == pytest.approx(plain.measure(f"{form}_{name}"), abs=most)
 
 
-def test_another_persons_lungs_do_not_register(emphysema, simulated):
-    results = ltq.analyze(emphysema, simulated / "expiration.nrrd", steps="prm", accept="swapped")
+def test_another_persons_lungs_do_not_register(emphysema, simulated, common_steps):
+    results = ltq.analyze(emphysema, simulated / "expiration.nrrd", steps="prm", accept="swapped", cache=common_steps)
     assert "motion-failed" in codes_of(results)
     assert not {"prm", "jacobian"} & set(results.maps)

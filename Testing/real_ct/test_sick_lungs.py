@@ -35,9 +35,8 @@ class Chest:
         return self.hu + gaussian(mask, 0.5) * (hu + 8 * self.noise - self.hu)
 
     def ball(self, index, radius_mm):
-        return (
-            np.linalg.norm((np.moveaxis(np.indices(self.hu.shape), 0, -1) - index) * self.spacing, axis=-1) < radius_mm
-        )
+        axes = zip(np.indices(self.hu.shape, sparse=True), index, self.spacing, strict=True)
+        return np.sqrt(sum(((axis - centre) * mm) ** 2 for axis, centre, mm in axes)) < radius_mm
 
     def on_right_pleura(self, height):
         """The right lung's outermost voxel, at a share of its height."""

@@ -63,9 +63,9 @@ def test_the_simulated_motion_and_trapping_are_found(pair, simulated):
 
 
 @pytest.mark.guards("The measures of the near-normal and the emphysematous scan")
-def test_the_upper_lobe_holes_are_marked():
+def test_the_upper_lobe_holes_are_marked(common_steps):
     path = shared("data/emphysema.nii.gz")
-    results = ltq.analyze(path, steps="density,subtypes,tissue")
+    results = ltq.analyze(path, steps="density,subtypes,tissue", cache=common_steps)
     subtypes, tissue, zones = (results.maps[name].volume.array for name in ("subtypes", "tissue", "regions"))
     blurred = sitk.GetArrayFromImage(sitk.SmoothingRecursiveGaussian(sitk.ReadImage(str(path)), 1.0))
     holes = (blurred < -950) & np.isin(zones, (7, 8))  # the left upper third

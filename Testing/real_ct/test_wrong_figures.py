@@ -7,7 +7,6 @@ from scipy import ndimage
 import LungTextureQuantLib as ltq
 from LungTextureQuantLib.core.filters import block_mean
 from LungTextureQuantLib.io.scans import load_scan
-from Testing.support.breathing import simulate
 from Testing.support.data import further_scan, shared
 from Testing.support.phantoms import codes_of, measures_of
 
@@ -23,22 +22,22 @@ def coarse(source):
     return block_mean(hu.array, factors).round(), hu.geometry.spacing_mm * factors
 
 
-def analyze(hu, spacing):
+def analyze(hu, spacing, cache=None):
     grid = ltq.Geometry.upright(hu.shape, spacing, (1, 1, 1))
-    return ltq.analyze(ltq.Volume(np.ascontiguousarray(hu), grid), steps="density")
+    return ltq.analyze(ltq.Volume(np.ascontiguousarray(hu), grid), steps="density", cache=cache)
 
 
 @pytest.fixture(scope="module")
-def emphysema():
+def emphysema(common_steps):
     hu, spacing = coarse(shared("data/emphysema.nii.gz"))
-    return hu, spacing, analyze(hu, spacing)
+    return hu, spacing, analyze(hu, spacing, common_steps)
 
 
 @pytest.mark.guards("Plausibility checks on the public scans")
 @pytest.mark.parametrize("name", ["emphysema.nii.gz", *FURTHER])
-def test_a_scan_passes_as_it_is_and_as_a_child_but_not_mirrored_or_turned(name):
+def test_a_scan_passes_as_it_is_and_as_a_child_but_not_mirrored_or_turned(name, common_steps):
     hu, spacing = coarse(further_scan(name) if name in FURTHER else shared(f"data/{name}"))
-    adult, child = analyze(hu, spacing), analyze(hu, spacing / 2)
+    adult, child = analyze(hu, spacing, common_steps), analyze(hu, spacing / 2)
     assert "small-chest" in codes_of(child) - codes_of(adult)
     assert child.measure("volume") == pytest.approx(adult.measure("volume") / 8, rel=0.04)
     assert child.measure("awv") < 2.5
@@ -71,9 +70,8 @@ def test_slabs(emphysema, project):
         analyze(project(hu, 3, axis=0), spacing)
 
 
-def test_a_simulated_expiration_of_emphysema_given_alone(emphysema, tmp_path):
-    simulate(shared("data/emphysema.nii.gz"), tmp_path)
-    assert "shallow-breath" in codes_of(analyze(*coarse(tmp_path / "expiration.nrrd"))) - codes_of(emphysema[2])
+def test_a_simulated_expiration_of_emphysema_given_alone(emphysema, simulated_emphysema):
+    assert "shallow-breath" in codes_of(analyze(*coarse(simulated_emphysema[0]))) - codes_of(emphysema[2])
 
 
 def test_the_real_frame():

@@ -1,9 +1,11 @@
 from contextlib import closing
 
 import pytest
+from matplotlib.figure import Figure
 
 from LungTextureQuantLib.cohort import local_pool
 from LungTextureQuantLib.cohort.case_process import CaseProcess
+from LungTextureQuantLib.report import cohort_page
 
 
 class LentProcess:
@@ -31,5 +33,6 @@ def lasting_process():
 
 @pytest.fixture
 def shared_worker(lasting_process, monkeypatch):
-    """For batches that run one case at a time, and are not cancelled."""
+    """For batches that run one case at a time, and are not cancelled. Their page's histograms stay blank."""
+    monkeypatch.setattr(cohort_page, "_distributions", lambda *_: Figure((1, 1)))
     monkeypatch.setattr(local_pool, "CaseProcess", lambda threads: LentProcess(lasting_process, threads))

@@ -213,8 +213,9 @@ def test_a_second_run_is_refused_and_ctrl_c_is_clean(phantom, tmp_path):
 
 
 @posix
-def test_a_disk_that_takes_no_more_stops_the_batch(phantom_files, tmp_path):
+def test_a_disk_that_takes_no_more_stops_the_batch(phantom_files, tmp_path, monkeypatch):
     resource = pytest.importorskip("resource")
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # under the limit, Python would leave truncated files
     rows = [("subject", "inspiration"), ("a", phantom_files[0]), ("b", phantom_files[0])]
     table, out = write_rows(tmp_path / "table.csv", rows), tmp_path / "out"
     with start_batch(table, out, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (30_000,) * 2)) as driver:

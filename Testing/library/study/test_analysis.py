@@ -141,8 +141,8 @@ def test_progress_rises_and_can_cancel(phantom):
 
 
 @pytest.mark.slow
-def test_a_failed_registration_withholds_what_depends_on_it(phantom):
-    results = ltq.analyze(phantom.inspiration, make_phantom(TEST_SPACING_MM, seed=1).expiration)
+def test_a_failed_registration_withholds_what_depends_on_it(phantom, common_steps):
+    results = ltq.analyze(phantom.inspiration, make_phantom(TEST_SPACING_MM, seed=1).expiration, cache=common_steps)
     assert "motion-failed" in codes_of(results)
     assert not {"prm", "jacobian", "displacement"} & set(results.maps)
     assert not any(row.measure.startswith(("prm", "jacobian")) for row in results.measures)
@@ -150,8 +150,9 @@ def test_a_failed_registration_withholds_what_depends_on_it(phantom):
 
 
 @pytest.mark.slow
-def test_lung_that_the_expiration_misses_is_left_out(phantom):
-    results = ltq.analyze(phantom.inspiration, phantom.expiration.cropped(np.s_[:72, :, :]), steps="prm")
+def test_lung_that_the_expiration_misses_is_left_out(phantom, common_steps):
+    cut = phantom.expiration.cropped(np.s_[:72, :, :])
+    results = ltq.analyze(phantom.inspiration, cut, steps="prm", cache=common_steps)
     assert {"partly-covered", "expiration-lungs-cut-off"} <= codes_of(results)
     prm = results.maps["prm"].volume
     assert not prm.array[ball(prm, (45, 0, 62), 8)].any()

@@ -54,12 +54,13 @@ def test_an_oblique_moving_scan_far_away(phantom, phantom_results, points):
 
 
 @pytest.mark.slow
-def test_nothing_is_said_about_lung_that_the_expiration_misses():
+def test_nothing_is_said_about_lung_that_the_expiration_misses(common_steps):
     thin = make_phantom((0.8, 2.0, 2.0))
     top = round(thin.expiration.geometry.indices_at((0, 0, 30))[0])
     cut = thin.expiration.cropped(np.s_[:top, :, :])
     whole, part = (
-        ltq.analyze(thin.inspiration, scan, steps="prm").maps["prm"].volume.array for scan in (thin.expiration, cut)
+        ltq.analyze(thin.inspiration, scan, steps="prm", cache=common_steps).maps["prm"].volume.array
+        for scan in (thin.expiration, cut)
     )
     edge = (part > 0) & (np.roll(part, -1, axis=0) == 0) & (np.roll(whole, -1, axis=0) > 0)
     assert edge.sum() > 500
