@@ -4,11 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.filters import binary_dilation, block_mean, block_repeat, distance_to, gaussian, masked_gaussian
+from ..core.filters import (
+    binary_dilation,
+    binary_opening,
+    block_mean,
+    block_repeat,
+    distance_to,
+    gaussian,
+    masked_gaussian,
+)
 from ..core.geometry import bounding_box
 from ..core.regridding import blurred_onto, nearest_onto
 from ..core.volume import Volume
-from .tubes import measure_tubeness
+from .second_curvature import measure_second_curvature
 from .vessels import estimate_parenchyma_hu
 
 DENOISING_MM = 0.5
@@ -16,9 +24,12 @@ MAX_CONTRAST_HU = 150.0
 """A fissure is fainter than this, so vessels need weigh no more."""
 PLEURAL_MARGIN_MM = 2.5
 VESSEL_MARGIN_MM = 1.5
-FAINT_VESSEL_PERCENTILE = 98.0
-"""Of the lung's tubeness. These lines are too faint to measure, but they narrow the gaps within a lobe."""
-FAINT_VESSEL_FROM_HU = 15.0
+FAINT_VESSEL_BLUR_MM = 1.3
+FAINT_VESSEL_PERCENTILE = 95.0
+"""These vessels are too faint to measure, but they close the gaps within a lobe, and leave that between lobes open."""
+DENSE_ABOVE_HU = -500.0
+DENSE_BLOCK_MM = 3
+DENSE_RADIUS_MM = 8.0
 MAX_GAP_MM = 8.0
 SUBPLEURAL_MM = (5.0, 10.0)
 """A gap counts from the first depth under the pleura, and in full from the second."""
@@ -32,13 +43,15 @@ class FissureEvidence:
     Attributes:
         lung: Its mask.
         contrast_hu: The density over that of the surrounding parenchyma, capped.
-        is_clear: Where a fissure could be seen: away from the pleura and from vessels.
+        is_clear: Where a fissure could be seen: away from the pleura, vessels and opacities.
+        is_dense: Opacities, in which neither a fissure nor a gap can be seen.
         gap: How much further a voxel is from vessels than is usual around it, in standard deviations.
     """
 
     lung: Volume
     contrast_hu: np.ndarray
     is_clear: np.ndarray
+    is_dense: np.ndarray
     gap: np.ndarray
 
 
@@ -51,16 +64,29 @@ def gather_evidence(hu: Volume, whole_lung: np.ndarray, vessels: np.ndarray) -> 
     is_vessel = nearest_onto(own.with_array(vessels[box] > 0), grid)
     denoised = blurred_onto(own, grid, DENOISING_MM)
     contrast_hu = denoised - estimate_parenchyma_hu(denoised, lung, 1.0)
-    depth_mm = distance_to(~lung, 1, SUBPLEURAL_MM[1])
+    contrast_hu.clip(-MAX_CONTRAST_HU, MAX_CONTRAST_HU, out=contrast_hu)
+    is_dense = _find_dense_lung(denoised, lung)
+    depth_mm = distance_to(~lung | is_dense, 1, SUBPLEURAL_MM[1])
     is_inner = depth_mm > PLEURAL_MARGIN_MM
     is_clear = is_inner & ~binary_dilation(is_vessel, 1, VESSEL_MARGIN_MM)
+    is_vessel |= _find_faint_vessels(contrast_hu, is_inner)
+    gap = _standardise_gaps(distance_to(is_vessel, 1, MAX_GAP_MM), is_inner, depth_mm)
+    return FissureEvidence(Volume(lung, grid), contrast_hu, is_clear, is_dense, gap)
 
-    blurred = gaussian(contrast_hu, 0.9)
-    tubeness = measure_tubeness(blurred, is_clear & (blurred > FAINT_VESSEL_FROM_HU))
-    is_faint_vessel = tubeness > np.percentile(tubeness[lung][::7], FAINT_VESSEL_PERCENTILE)
-    distance_mm = distance_to(is_vessel, 1, MAX_GAP_MM) + distance_to(is_vessel | is_faint_vessel, 1, MAX_GAP_MM)
-    gap = _standardise_gaps(distance_mm, is_inner, depth_mm)
-    return FissureEvidence(Volume(lung, grid), contrast_hu.clip(-MAX_CONTRAST_HU, MAX_CONTRAST_HU), is_clear, gap)
+
+def _find_dense_lung(hu: np.ndarray, lung: np.ndarray) -> np.ndarray:
+    """Opacities too thick to be a vessel. They hide the vessels within, and so would look like a gap."""
+    factors = np.full(3, DENSE_BLOCK_MM)
+    is_dense = block_mean(lung & (hu > DENSE_ABOVE_HU), factors) > 0.5
+    return block_repeat(binary_opening(is_dense, DENSE_BLOCK_MM, DENSE_RADIUS_MM), factors, hu.shape)
+
+
+def _find_faint_vessels(contrast_hu: np.ndarray, where: np.ndarray) -> np.ndarray:
+    """The most pronounced lines and dots. Thick slices break a thin vessel into dots."""
+    if not where.any():
+        return where
+    curvature = measure_second_curvature(gaussian(contrast_hu, FAINT_VESSEL_BLUR_MM), where)
+    return curvature > max(np.percentile(curvature[where][::7], FAINT_VESSEL_PERCENTILE), 0)
 
 
 def _standardise_gaps(distance_mm: np.ndarray, is_inner: np.ndarray, depth_mm: np.ndarray) -> np.ndarray:

@@ -16,10 +16,12 @@ from .surface_search import CELL_MM, average_patches, expand_cells, fit_thin_pla
 
 FLANK_MM = 3
 """A sheet is brighter than the lung this far from it on both sides."""
-GAP_WEIGHT = 0.3
+GAP_WEIGHT = 0.45
+NOISE_WEIGHT = 0.1
+"""The score of a patch whose ridge strength is one standard deviation of the noise."""
 CLEAR_SHEET_FROM = 0.25
 """A patch's mean ridge strength counts double above this, which noise seldom reaches."""
-AREA_COST = 0.05
+AREA_COST = 0.1
 RIVAL_FROM_MM = 8
 """A surface that passes further than this from the best one is its rival."""
 SURE_LEAD = 2.5
@@ -30,6 +32,7 @@ SNAP_MM = 3
 PATCH_MM = 2.5
 """The standard deviation of the blur along the surface, under which a fissure shows above the noise."""
 CONTROL_OFFSETS_MM = (-13, -10, -7, 7, 10, 13)
+CONTROL_REACH_MM = max(CONTROL_OFFSETS_MM) + FLANK_MM
 VISIBLE_PERCENTILE = 95.0
 """A fissure is visible where it stands out more than this share of the parallel control surfaces."""
 MAJORITY_MM = 5.0
@@ -120,13 +123,11 @@ def find_boundary(
         cost: What is taken off the score of a surface through each voxel, for what is known of the anatomy.
     """
     frame = _place_frame(part, tilt_degrees, shares)
-    contrast_hu = gaussian(frame.resample(evidence.contrast_hu), (0.7, 0.7, 0))
-    is_clear = frame.resample(evidence.is_clear & part)
+    contrast_hu, is_clear = _resample_contrast(evidence, frame), frame.resample(evidence.is_clear & part)
     ridges = _measure_ridges(contrast_hu, is_clear)
     prior = frame.resample(((GAP_WEIGHT * evidence.gap - AREA_COST - cost) * part).astype(np.float32))
 
-    scores = average_patches(ridges)
-    scores += np.maximum(scores - CLEAR_SHEET_FROM, 0)
+    scores = _score_sheets(average_patches(ridges), is_clear)
     scores += average_patches(prior)
     margins = search_surface(scores)
     best = margins.argmax(axis=2)
@@ -137,20 +138,46 @@ def find_boundary(
     fitted = fit_thin_plate(best.astype(float), weights, STIFFNESS, OUTLIER_FROM_MM)
     lead *= np.abs(fitted - best) < RIVAL_FROM_MM / 2
 
-    heights_mm = expand_cells(fitted, ridges.shape).astype(np.float32)
-    for _ in range(2):
-        heights_mm += _snap_to_sheet(ridges, heights_mm)
+    heights_mm = _snap_to_sheet(ridges, expand_cells(fitted, ridges.shape))
     is_sure = expand_cells(lead, ridges.shape) > SURE_LEAD
     return Boundary(frame, heights_mm, is_sure, *_find_visible(contrast_hu, is_clear, heights_mm))
+
+
+def trace_boundary(evidence: FissureEvidence, border: np.ndarray, tilt_degrees: float) -> Boundary:
+    """The surface along a user's border between lobes, a mask on the evidence's grid. It is taken to be sure.
+
+    Nobody draws exactly on a fissure, so the surface is moved onto one that lies within a few millimetres.
+    """
+    voxels = np.argwhere(border)
+    places = voxels[:, :2] @ Frame(tilt_degrees).rotation
+    frame = _frame_around(tilt_degrees, places.min(axis=0), places.max(axis=0), CONTROL_REACH_MM + 2 * SNAP_MM)
+    u, w = (places - frame.start).T
+    shape = frame.shape[0], border.shape[2]
+    columns = np.ravel_multi_index((np.rint(u).astype(int), voxels[:, 2]), shape)
+    sums, counts = (np.bincount(columns, own, np.prod(shape)).reshape(shape) for own in (w, None))
+    nearest = ndimage.distance_transform_edt(counts == 0, return_distances=False, return_indices=True)
+    drawn_mm = ndimage.gaussian_filter((sums / np.maximum(counts, 1))[tuple(nearest)], PATCH_MM)
+
+    contrast_hu, is_clear = _resample_contrast(evidence, frame), frame.resample(evidence.is_clear)
+    heights_mm = _snap_to_sheet(_measure_ridges(contrast_hu, is_clear), drawn_mm)
+    return Boundary(frame, heights_mm, np.ones(shape, bool), *_find_visible(contrast_hu, is_clear, heights_mm))
+
+
+def _resample_contrast(evidence: FissureEvidence, frame: Frame) -> np.ndarray:
+    return gaussian(frame.resample(evidence.contrast_hu), (0.7, 0.7, 0))
 
 
 def _place_frame(part: np.ndarray, tilt_degrees: float, shares: tuple[float, float]) -> Frame:
     places = 3 * np.argwhere(part[::3, ::3, ::3])[:, :2] @ Frame(tilt_degrees).rotation
     low, high = np.quantile(places[:, 1], shares)
-    first, last = places[:, 0].min(), places[:, 0].max()
-    margin_mm = 2 * CELL_MM
-    shape = int(last - first) + 2 * margin_mm, int(high - low) + 2 * margin_mm
-    return Frame(tilt_degrees, (round(first) - margin_mm, round(low) - margin_mm), shape)
+    first, last = np.array([places[:, 0].min(), low]), np.array([places[:, 0].max(), high])
+    return _frame_around(tilt_degrees, first, last, 2 * CELL_MM)
+
+
+def _frame_around(tilt_degrees: float, first: np.ndarray, last: np.ndarray, margin_mm: int) -> Frame:
+    """``first`` and ``last`` are the least and the greatest (u, w) to be covered."""
+    (start_u, start_w), (size_u, size_w) = first.round() - margin_mm, (last - first).astype(int) + 2 * margin_mm
+    return Frame(tilt_degrees, (start_u, start_w), (size_u, size_w))
 
 
 def _measure_ridges(contrast_hu: np.ndarray, is_clear: np.ndarray) -> np.ndarray:
@@ -166,6 +193,19 @@ def _measure_ridges(contrast_hu: np.ndarray, is_clear: np.ndarray) -> np.ndarray
     return ridges
 
 
+def _score_sheets(means: np.ndarray, is_clear: np.ndarray) -> np.ndarray:
+    """Weigh the patches' mean ridge strengths, in place, by what noise gives at their slope.
+
+    Thick slices draw noise and vessels out along z, so that steep patches stand out by chance.
+    """
+    u, v, w = np.nonzero(is_clear[::CELL_MM, ::CELL_MM, :: 2 * CELL_MM])
+    if len(u):
+        low, middle = np.percentile(means[u, v, :, :, 2 * CELL_MM * w], (16, 50), axis=0)
+        means *= (NOISE_WEIGHT / np.maximum(middle - low, 0.01)).astype(np.float32)[..., None]
+    means += np.maximum(means - CLEAR_SHEET_FROM, 0)
+    return means
+
+
 def _flatten(array: np.ndarray, heights_mm: np.ndarray, reach_mm: int) -> np.ndarray:
     """The float32 values around a surface, with axes (u, v, offset along w). The frame's edge continues."""
     places = (heights_mm[..., None] + np.arange(-reach_mm, reach_mm + 1)).clip(0, array.shape[2] - 1.001)
@@ -175,18 +215,21 @@ def _flatten(array: np.ndarray, heights_mm: np.ndarray, reach_mm: int) -> np.nda
 
 
 def _snap_to_sheet(ridges: np.ndarray, heights_mm: np.ndarray) -> np.ndarray:
-    """The smooth change of height that puts a surface on the sheet beside it, where there is one."""
-    around = gaussian(_flatten(ridges, heights_mm, SNAP_MM), (PATCH_MM, PATCH_MM, 0))
-    weights = np.maximum(around - CLEAR_SHEET_FROM, 0) ** 2
-    pull = ndimage.gaussian_filter(weights @ np.arange(-SNAP_MM, SNAP_MM + 1.0), PATCH_MM)
-    return pull / (ndimage.gaussian_filter(weights.sum(axis=2), PATCH_MM) + 0.02)
+    """The heights, smoothly moved onto the sheet beside them where there is one."""
+    heights_mm = heights_mm.astype(np.float32)
+    for _ in range(2):
+        around = gaussian(_flatten(ridges, heights_mm, SNAP_MM), (PATCH_MM, PATCH_MM, 0))
+        weights = np.maximum(around - CLEAR_SHEET_FROM, 0) ** 2
+        pull = ndimage.gaussian_filter(weights @ np.arange(-SNAP_MM, SNAP_MM + 1.0), PATCH_MM)
+        heights_mm += pull / (ndimage.gaussian_filter(weights.sum(axis=2), PATCH_MM) + 0.02)
+    return heights_mm
 
 
 def _find_visible(
     contrast_hu: np.ndarray, is_clear: np.ndarray, heights_mm: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where on a surface a fissure could be seen, and where it is."""
-    reach_mm = max(CONTROL_OFFSETS_MM) + FLANK_MM
+    reach_mm = CONTROL_REACH_MM
     clear = _flatten(is_clear, heights_mm, reach_mm) > 0.5
     blurred = masked_gaussian(_flatten(contrast_hu, heights_mm, reach_mm), clear, (PATCH_MM, PATCH_MM, 0))
     excess_hu = blurred - np.maximum(np.roll(blurred, FLANK_MM, 2), np.roll(blurred, -FLANK_MM, 2))

@@ -3,7 +3,7 @@
 Constants were set on the scans that ``fissures`` names.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from ..core.scan import Scan
 from ..core.volume import Volume
 from .coverage import scanned_slices
 from .fissure_evidence import FissureEvidence
-from .fissures import GAP_WEIGHT, Boundary, find_boundary
+from .fissures import GAP_WEIGHT, Boundary, find_boundary, trace_boundary
 from .mask_labels import LOBES
 from .sides import RIGHT
 
@@ -27,6 +27,12 @@ RIGHT_OBLIQUE, RIGHT_HORIZONTAL, LEFT_OBLIQUE = FISSURES = (
     "left_oblique_fissure",
 )
 """Their labels count from 1."""
+LOBES_BESIDE = {
+    RIGHT_OBLIQUE: ((RIGHT_UPPER, RIGHT_MIDDLE), RIGHT_LOWER),
+    RIGHT_HORIZONTAL: ((RIGHT_UPPER,), RIGHT_MIDDLE),
+    LEFT_OBLIQUE: ((LEFT_UPPER,), LEFT_LOWER),
+}
+"""The lobes above each fissure, and the one below it."""
 
 OBLIQUE_TILT_DEGREES = 48.0
 OBLIQUE_SEARCH_SHARES = (0.1, 0.9)
@@ -38,15 +44,16 @@ OBLIQUE_GAP_MM = 12.0
 """This near the oblique fissure, a gap between the vessels is that fissure's own."""
 POSTERIOR_COST = ((0.45, 0.7), (0.0, 0.4))
 """From front to back, as shares of the lung's depth: the horizontal fissure needs clear evidence to go on."""
-MIN_CERTAINTY = {RIGHT_OBLIQUE: 0.6, RIGHT_HORIZONTAL: 0.4, LEFT_OBLIQUE: 0.6}
-"""Searches for fissures that are not there reached 0.23, and a wrong oblique boundary in QIN-LSC-0028 0.49."""
+MIN_CERTAINTY = {RIGHT_OBLIQUE: 0.55, RIGHT_HORIZONTAL: 0.35, LEFT_OBLIQUE: 0.55}
+"""Between the most that a simulated lobectomy reached (0.42 and 0.32) and the least of a true one (0.66 and 0.42)."""
+MIN_BORDER_VOXELS = 500
+"""About 5 cm². Lobes of a user's that touch over less have no fissure to measure."""
 MAX_CUT_SHARE = 0.25
 """Of a lung's largest section. A scan that misses only the tip of an apex or a recess still shows the fissures."""
 LOBE_SHARES = {
     RIGHT_UPPER: (0.15, 0.6),
     RIGHT_MIDDLE: (0.05, 0.33),
     RIGHT_LOWER: (0.25, 0.68),
-    LEFT_UPPER: (0.3, 0.75),
     LEFT_LOWER: (0.25, 0.7),
 }
 """Of their lung. Beyond these wide limits a lobe is collapsed or removed, or its boundary is wrong."""
@@ -69,9 +76,10 @@ class LungLobes:
     """One lung's lobes, on its evidence's grid.
 
     Attributes:
-        lobes: Labels that reach beyond the lung, so that they fill its mask on any grid.
+        lobes: Labels that reach beyond the lung, so that they fill its mask on any grid. 0 where lobes are in doubt.
         fissures: The label of the fissure that a voxel's nearest boundary shows, and 0 where it shows none.
-        doubt: Why the lobes must not be used, if so.
+        ratings: Of the boundaries that were kept.
+        doubt: Why lobes are missing, if so. A right lung may still have its lower lobe.
     """
 
     lobes: Volume
@@ -83,29 +91,57 @@ class LungLobes:
 def divide_lung(evidence: FissureEvidence, side: int) -> LungLobes:
     """Find the oblique fissure and, in the right lung, the horizontal one above it."""
     lung = evidence.lung.array
+    name = RIGHT_OBLIQUE if side == RIGHT else LEFT_OBLIQUE
+    (upper, *_), lower = LOBES_BESIDE[name]
     oblique = find_boundary(evidence, lung, OBLIQUE_TILT_DEGREES, OBLIQUE_SEARCH_SHARES, OBLIQUE_COST)
     above_oblique_mm = oblique.measure_heights(lung.shape)
     is_lower = _absorb_islands(above_oblique_mm < 0, lung)
-    upper, lower, name = (
-        (RIGHT_UPPER, RIGHT_LOWER, RIGHT_OBLIQUE) if side == RIGHT else (LEFT_UPPER, LEFT_LOWER, LEFT_OBLIQUE)
-    )
     lobes = np.where(is_lower, np.uint8(lower), np.uint8(upper))
     fissures = oblique.project(oblique.is_visible, lung.shape) * np.uint8(FISSURES.index(name) + 1)
-    ratings = {name: _rate(oblique, lung & _find_border(is_lower, ~is_lower))}
+    ratings = {name: _rate(oblique, lung & _find_border(is_lower, ~is_lower), evidence)}
+    if doubt := _doubt_boundary(name, ratings[name]) or _doubt_sizes(lobes[lung], lower):
+        nothing = evidence.lung.with_array(np.zeros_like(lobes))
+        return LungLobes(nothing, nothing, {}, doubt)
+    found = LungLobes(evidence.lung.with_array(lobes), evidence.lung.with_array(fissures), ratings, None)
+    return _divide_above_oblique(evidence, found, above_oblique_mm) if side == RIGHT else found
 
+
+def _divide_above_oblique(evidence: FissureEvidence, found: LungLobes, above_oblique_mm: np.ndarray) -> LungLobes:
+    """Part the right middle lobe from the upper one, or else leave only the lower lobe."""
+    lung, is_lower = evidence.lung.array, found.lobes.array == RIGHT_LOWER
     rest = lung & (above_oblique_mm > OBLIQUE_SHEET_MM)
-    if side == RIGHT and ratings[name].certainty >= MIN_CERTAINTY[name] and rest[::3, ::3, ::3].any():
-        cost = _penalise_horizontal(evidence, above_oblique_mm)
-        horizontal = find_boundary(evidence, rest, 0.0, HORIZONTAL_SEARCH_SHARES, cost)
-        is_middle = _cut_middle_lobe(horizontal, lung, is_lower)
-        lobes[is_middle] = RIGHT_MIDDLE
-        is_nearer = np.abs(horizontal.measure_heights(lung.shape)) < above_oblique_mm
-        visible = horizontal.project(horizontal.is_visible, lung.shape)
-        fissures[is_nearer] = visible[is_nearer] * (FISSURES.index(RIGHT_HORIZONTAL) + 1)
-        ratings[RIGHT_HORIZONTAL] = _rate(horizontal, rest & _find_border(is_middle, lobes == RIGHT_UPPER))
-    own = (RIGHT_UPPER, RIGHT_MIDDLE, RIGHT_LOWER) if side == RIGHT else (LEFT_UPPER, LEFT_LOWER)
-    doubt = _find_doubt(ratings, lobes[lung], own)
-    return LungLobes(evidence.lung.with_array(lobes), evidence.lung.with_array(fissures), ratings, doubt)
+    cost = _penalise_horizontal(evidence, above_oblique_mm)
+    horizontal = find_boundary(evidence, rest, 0.0, HORIZONTAL_SEARCH_SHARES, cost)
+    above_horizontal_mm = horizontal.measure_heights(lung.shape)
+    is_middle = _cut_middle_lobe(above_horizontal_mm, lung, is_lower)
+    lobes = np.where(is_middle, np.uint8(RIGHT_MIDDLE), found.lobes.array)
+    rating = _rate(horizontal, rest & _find_border(is_middle, lobes == RIGHT_UPPER), evidence)
+    if doubt := _doubt_boundary(RIGHT_HORIZONTAL, rating) or _doubt_sizes(lobes[lung], RIGHT_UPPER, RIGHT_MIDDLE):
+        return replace(found, lobes=found.lobes.with_array(lobes * is_lower), doubt=doubt)
+    visible = horizontal.project(horizontal.is_visible, lung.shape) * np.uint8(FISSURES.index(RIGHT_HORIZONTAL) + 1)
+    fissures = np.where(np.abs(above_horizontal_mm) < above_oblique_mm, visible, found.fissures.array)
+    ratings = found.ratings | {RIGHT_HORIZONTAL: rating}
+    return LungLobes(evidence.lung.with_array(lobes), evidence.lung.with_array(fissures), ratings, None)
+
+
+def measure_given_fissures(evidence: FissureEvidence, lobes: Volume) -> dict[str, float]:
+    """The completeness, from 0 to 1, of each border that a user's lobes have in one lung.
+
+    Args:
+        lobes: On the upright scan's grid. Lung without a lobe counts as lying above an oblique fissure.
+    """
+    lung = evidence.lung.array
+    labels = nearest_onto(lobes, evidence.lung.geometry) * lung
+    completeness = {}
+    for name, (above, below) in LOBES_BESIDE.items():
+        is_level = name == RIGHT_HORIZONTAL
+        if not (is_below := labels == below).any():
+            continue
+        border = _find_border(is_below, labels == above[0] if is_level else lung & ~is_below)
+        if np.count_nonzero(border & evidence.is_clear) >= MIN_BORDER_VOXELS:
+            boundary = trace_boundary(evidence, border, 0.0 if is_level else OBLIQUE_TILT_DEGREES)
+            completeness[name] = _rate(boundary, border, evidence).completeness
+    return completeness
 
 
 def is_cut_off(scan: Scan, lung: np.ndarray) -> bool:
@@ -135,9 +171,8 @@ def _penalise_horizontal(evidence: FissureEvidence, above_oblique_mm: np.ndarray
     return cost + (above_oblique_mm < OBLIQUE_GAP_MM) * np.maximum(GAP_WEIGHT * evidence.gap, 0)
 
 
-def _cut_middle_lobe(horizontal: Boundary, lung: np.ndarray, is_lower: np.ndarray) -> np.ndarray:
+def _cut_middle_lobe(heights_mm: np.ndarray, lung: np.ndarray, is_lower: np.ndarray) -> np.ndarray:
     """Under the horizontal fissure, which ends where it first meets the lower lobe on its way to the back."""
-    heights_mm = horizontal.measure_heights(lung.shape)
     meets_lower = (is_lower & lung & (np.abs(heights_mm) <= 1)).any(axis=0)
     has_ended = np.logical_or.accumulate(meets_lower, axis=0)
     return _absorb_islands((heights_mm < 0) & ~is_lower & ~has_ended, lung & ~is_lower)
@@ -161,20 +196,24 @@ def _find_border(mask: np.ndarray, other: np.ndarray) -> np.ndarray:
     return mask & binary_dilation(other, 1, 1)
 
 
-def _rate(boundary: Boundary, border: np.ndarray) -> FissureRating:
+def _rate(boundary: Boundary, border: np.ndarray, evidence: FissureEvidence) -> FissureRating:
     is_sure, is_clear, is_visible = (
         boundary.project(values, border.shape)[border]
         for values in (boundary.is_sure, boundary.is_clear, boundary.is_visible)
     )
     if not is_clear.any():
         return FissureRating(0.0, 0.0)
-    return FissureRating(float(is_sure.mean()), float(is_visible[is_clear].mean()))
+    return FissureRating(float(np.mean(is_sure & ~evidence.is_dense[border])), float(is_visible[is_clear].mean()))
 
 
-def _find_doubt(ratings: dict[str, FissureRating], labels: np.ndarray, lobes: tuple[int, ...]) -> str | None:
-    for name, rating in ratings.items():
-        if rating.certainty < MIN_CERTAINTY[name]:
-            return f"the {name.replace('_', ' ')} shows too little, as a line or as a gap between the vessels"
+def _doubt_boundary(name: str, rating: FissureRating) -> str | None:
+    if rating.certainty < MIN_CERTAINTY[name]:
+        return f"the {name.replace('_', ' ')} shows too little, as a line or as a gap between the vessels"
+    return None
+
+
+def _doubt_sizes(labels: np.ndarray, *lobes: int) -> str | None:
+    """``labels`` lists the voxels of one lung."""
     for lobe in lobes:
         share = np.count_nonzero(labels == lobe) / len(labels)
         least, most = LOBE_SHARES[lobe]

@@ -15,9 +15,9 @@ from ..core.compiled import kernel, parallel_kernel
 CELL_MM = 6
 RISES_MM = np.arange(-8, 9, 2)
 """Over one cell, so that slopes reach 53 degrees."""
-BEND_COST = 0.12
+BEND_COST = 0.2
 """For a change of slope by one of ``RISES_MM``, in units of a cell's score."""
-STEP_COST = 0.12
+STEP_COST = 0.2
 """For each millimetre by which neighbouring cells fail to meet."""
 SLOPE_COST = 0.03
 """For a slope of 45 degrees. It decides where there is no evidence."""

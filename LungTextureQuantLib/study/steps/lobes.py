@@ -1,9 +1,9 @@
-"""The step that finds the fissures and lobes. A lung whose boundaries are in doubt gets a finding and no lobes."""
+"""The step that finds the fissures and lobes. Lobes whose boundaries are in doubt are withheld with a finding."""
 
 import numpy as np
 
-from ...anatomy.fissure_evidence import gather_evidence
-from ...anatomy.lobes import LungLobes, divide_lung, is_cut_off, paint_lobes
+from ...anatomy.fissure_evidence import FissureEvidence, gather_evidence
+from ...anatomy.lobes import LungLobes, divide_lung, is_cut_off, measure_given_fissures, paint_lobes
 from ...anatomy.sides import LEFT, RIGHT
 from ...core.outputs import Finding, Outputs
 from ...core.progress import Progress
@@ -12,10 +12,12 @@ from ..context import Context
 from ..measures import measure_row
 from ..step import Step, StepFailed, StepSkipped
 
-MAX_SLICE_MM = 4.0
-"""On the 5 mm slices of Lung_Dx-A0001, the boundaries ran through the lobes."""
+MAX_SLICE_MM = 5.0
+"""The thickest that were tried."""
 MIN_LUNGS_ML = 1800.0
 """The search's lengths are an adult's. In lungs of 1.5 L, a false boundary had too few rivals to look doubtful."""
+MIN_RIGHT_TO_LEFT = 1.0
+"""In volume. A smaller right lung that shows one fissure only has probably lost a lobe, and perhaps the lower one."""
 SURE_FROM = 0.7
 """The mean certainty of a lung's boundaries, below which its lobes get a warning."""
 CAUSES = "Thick slices, dense disease, a collapsed lobe and surgery can each cause this"
@@ -23,6 +25,8 @@ WAY_OUT = "For measures by lobe, give a mask with lobes."
 
 
 def run(context: Context, progress: Progress) -> Outputs:
+    if "lobes" in context.outputs_of("lungs").maps:
+        return _measure_given_lobes(context, progress)
     scan, sides = context.scan, context.volume("lungs", "lungs").array
     _check_suitability(context)
     outputs = Outputs()
@@ -34,10 +38,13 @@ def run(context: Context, progress: Progress) -> Outputs:
         if is_cut_off(scan, lung):
             outputs.findings.append(_withhold(name, "the scan cuts off too much of it"))
             continue
-        found = divide_lung(gather_evidence(scan.hu, lung, context.volume("vessels", "vessels").array), side)
+        found = divide_lung(_gather_evidence(context, lung), side)
         if found.doubt:
-            outputs.findings.append(_withhold(name, f"{found.doubt}. {CAUSES}"))
-            continue
+            if not found.ratings or np.count_nonzero(lung) < MIN_RIGHT_TO_LEFT * np.count_nonzero(sides == LEFT):
+                outputs.findings.append(_withhold(name, f"{found.doubt}. {CAUSES}"))
+                continue
+            message = f"Of the right lung, only the lower lobe is outlined: {found.doubt}. {CAUSES}. {WAY_OUT}"
+            outputs.findings.append(Finding("no-right-middle-lobe", message))
         paint_lobes(found, scan.hu.with_array(lung), lobes, fissures)
         outputs.add(_rate_fissures(found, name, scan.is_thin_slice))
     if lobes.any():
@@ -45,10 +52,25 @@ def run(context: Context, progress: Progress) -> Outputs:
     return outputs
 
 
+def _gather_evidence(context: Context, lung: np.ndarray) -> FissureEvidence:
+    return gather_evidence(context.scan.hu, lung, context.volume("vessels", "vessels").array)
+
+
+def _measure_given_lobes(context: Context, progress: Progress) -> Outputs:
+    """The user's lobes stand, so only the completeness of their fissures is left to measure."""
+    if not context.scan.is_thin_slice:
+        raise StepSkipped("The mask's own lobes are used, and the slices are too thick to measure their fissures.")
+    sides, lobes = context.volume("lungs", "lungs").array, context.volume("lungs", "lobes")
+    outputs = Outputs()
+    for side in progress.over([RIGHT, LEFT]):
+        if lobes.array[lung := sides == side].any():
+            for region, share in measure_given_fissures(_gather_evidence(context, lung), lobes).items():
+                outputs.measures.append(measure_row(region, "fissure_completeness", 100 * share))
+    return outputs
+
+
 def _check_suitability(context: Context) -> None:
     scan, lungs = context.scan, context.outputs_of("lungs")
-    if "lobes" in lungs.maps:
-        raise StepSkipped("The mask has lobes of its own, which are used.")
     volume_ml = np.count_nonzero(lungs.maps["lungs"].volume.array) * scan.hu.geometry.voxel_ml
     if volume_ml < MIN_LUNGS_ML:
         raise StepSkipped(f"Lobes are sought only in lungs of {MIN_LUNGS_ML / 1000:g} L or more. {WAY_OUT}")
