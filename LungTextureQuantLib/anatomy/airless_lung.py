@@ -25,6 +25,8 @@ CORE_RADIUS_MM = 3.0
 MIN_CORE_ML = 0.5
 EDGE_MM = 15.0
 """How far an opacity's thin or doubtful edge is followed from its core."""
+MIN_LATERAL_SHARE = 1 / 3
+"""Of a core, beyond the mediastinum. A winding aorta reaches there with its edge only."""
 GAS_BELOW_HU = -850.0
 FAT_HU = (-190.0, -30.0)
 """The range that studies of body composition use."""
@@ -103,15 +105,17 @@ def _find_missed_space(
 ) -> np.ndarray:
     """The thick parts of the lung space that the mask lacks.
 
-    Fat and pockets of gas are never among them. Nor is a part that stays beside the midline, where the network can
-    take the aorta or the vena cava for airless lung.
+    Fat and pockets of gas are never among them. Nor is a part that lies mostly beside the midline, where the network
+    can take the aorta or the vena cava for airless lung.
     """
     gas = binary_opening((hu < GAS_BELOW_HU) & ~lung, spacing_mm, CORE_RADIUS_MM)
     fat = binary_opening((hu > FAT_HU[0]) & (hu < FAT_HU[1]), spacing_mm, CORE_RADIUS_MM)
     missed = (either > 0.5) & ~lung & ~binary_dilation(gas | fat, spacing_mm, CORE_RADIUS_MM)
     cores = _find_cores(missed & (either > SURE_FROM), hu, spacing_mm)
     is_lateral = np.abs(np.arange(lung.shape[2]) - midline) * spacing_mm[2] > MEDIASTINUM_MM
-    cores = touching(cores, cores & is_lateral)
+    parts, sizes = parts_by_size(cores)
+    lateral_sizes = np.bincount(parts[cores & is_lateral], minlength=len(sizes) + 1)[1:]
+    cores = np.array([False, *(lateral_sizes > MIN_LATERAL_SHARE * sizes)])[parts]
     return touching(missed & binary_dilation(cores, spacing_mm, EDGE_MM), cores)
 
 

@@ -15,6 +15,7 @@ from .body import AIR_BELOW_HU
 from .coarse_scan import FAR_APART_MM, CoarseScan, no_lungs
 from .components import parts_by_size, touching
 from .extrapulmonary_air import PURE_AIR_BELOW_HU, gut_gas, pleural_air
+from .mediastinal_tissue import find_mediastinal_tissue
 from .opacities import include_ground_glass, include_opacities
 from .sides import split_sides
 from .trapped_air import find_trapped_air, report_trapped_air
@@ -53,7 +54,7 @@ def segment_airways(scan: Scan, coarse: CoarseScan) -> np.ndarray:
 
 
 def segment_lungs(scan: Scan, coarse: CoarseScan, airways: np.ndarray, *, use_network: bool = True) -> Lungs:
-    """Label the right and left lung, with their vessels and without the airway lumen.
+    """Label the right and left lung, with their vessels beyond the hilum and without the airway lumen.
 
     Args:
         use_network: Correct the threshold's mask by the lung-space network, which is fitted on masks made without it.
@@ -63,8 +64,9 @@ def segment_lungs(scan: Scan, coarse: CoarseScan, airways: np.ndarray, *, use_ne
         raise no_lungs(scan)
     spacing = coarse.spacing_mm
     outside = (coarse.hu < AIR_BELOW_HU) & ~coarse.body & ~coarse.outside_field
+    lumen = block_mean(airways, coarse.factors) > 0.3
     if airways.any():
-        box = bounding_box(lumen := block_mean(airways, coarse.factors) > 0.3, AIRWAY_WALL_MM / spacing)
+        box = bounding_box(lumen, AIRWAY_WALL_MM / spacing)
         air[box] &= ~binary_dilation(lumen[box], spacing, AIRWAY_WALL_MM)
     box = bounding_box(air, 8 / spacing)
     slice_mm = scan.hu.geometry.spacing_mm[0] * coarse.factors[0] / coarse.scale
@@ -88,6 +90,9 @@ def segment_lungs(scan: Scan, coarse: CoarseScan, airways: np.ndarray, *, use_ne
         sides, estimates = correct_by_lung_space(scan, coarse, sides, pleural)
         concerns += estimates
     box = bounding_box(sides, 10 / spacing)
+    if scan.is_contiguous:
+        midline = coarse.midline - box[2].start
+        sides[box] *= ~find_mediastinal_tissue(coarse.hu[box], sides[box] > 0, lumen[box], spacing, midline)
     fine_box = coarse.fine_box(box)
     lungs = np.zeros(airways.shape, np.uint8)
     lungs[fine_box] = _refine(scan, coarse, fine_box, sides[box], aerated[box])
