@@ -27,9 +27,9 @@ VESSEL_MARGIN_MM = 1.5
 FAINT_VESSEL_BLUR_MM = 1.3
 FAINT_VESSEL_PERCENTILE = 95.0
 """These vessels are too faint to measure, but they close the gaps within a lobe, and leave that between lobes open."""
-DENSE_ABOVE_HU = -500.0
-DENSE_BLOCK_MM = 3
-DENSE_RADIUS_MM = 8.0
+AIRLESS_ABOVE_HU = -500.0
+OPACITY_BLOCK_MM = 3
+OPACITY_RADIUS_MM = 8.0
 MAX_GAP_MM = 8.0
 SUBPLEURAL_MM = (5.0, 10.0)
 """A gap counts from the first depth under the pleura, and in full from the second."""
@@ -44,14 +44,14 @@ class FissureEvidence:
         lung: Its mask.
         contrast_hu: The density over that of the surrounding parenchyma, capped.
         is_clear: Where a fissure could be seen: away from the pleura, vessels and opacities.
-        is_dense: Opacities, in which neither a fissure nor a gap can be seen.
+        is_airless: Opacities and wide vessels.
         gap: How much further a voxel is from vessels than is usual around it, in standard deviations.
     """
 
     lung: Volume
     contrast_hu: np.ndarray
     is_clear: np.ndarray
-    is_dense: np.ndarray
+    is_airless: np.ndarray
     gap: np.ndarray
 
 
@@ -65,20 +65,20 @@ def gather_evidence(hu: Volume, whole_lung: np.ndarray, vessels: np.ndarray) -> 
     denoised = blurred_onto(own, grid, DENOISING_MM)
     contrast_hu = denoised - estimate_parenchyma_hu(denoised, lung, 1.0)
     contrast_hu.clip(-MAX_CONTRAST_HU, MAX_CONTRAST_HU, out=contrast_hu)
-    is_dense = _find_dense_lung(denoised, lung)
-    depth_mm = distance_to(~lung | is_dense, 1, SUBPLEURAL_MM[1])
+    is_airless = lung & (denoised > AIRLESS_ABOVE_HU)
+    depth_mm = distance_to(~lung | _find_opacities(is_airless), 1, SUBPLEURAL_MM[1])
     is_inner = depth_mm > PLEURAL_MARGIN_MM
     is_clear = is_inner & ~binary_dilation(is_vessel, 1, VESSEL_MARGIN_MM)
     is_vessel |= _find_faint_vessels(contrast_hu, is_inner)
     gap = _standardise_gaps(distance_to(is_vessel, 1, MAX_GAP_MM), is_inner, depth_mm)
-    return FissureEvidence(Volume(lung, grid), contrast_hu, is_clear, is_dense, gap)
+    return FissureEvidence(Volume(lung, grid), contrast_hu, is_clear, is_airless, gap)
 
 
-def _find_dense_lung(hu: np.ndarray, lung: np.ndarray) -> np.ndarray:
-    """Opacities too thick to be a vessel. They hide the vessels within, and so would look like a gap."""
-    factors = np.full(3, DENSE_BLOCK_MM)
-    is_dense = block_mean(lung & (hu > DENSE_ABOVE_HU), factors) > 0.5
-    return block_repeat(binary_opening(is_dense, DENSE_BLOCK_MM, DENSE_RADIUS_MM), factors, hu.shape)
+def _find_opacities(is_airless: np.ndarray) -> np.ndarray:
+    """What is too thick to be a vessel. It hides the vessels within, and so would look like a gap."""
+    factors = np.full(3, OPACITY_BLOCK_MM)
+    blocks = binary_opening(block_mean(is_airless, factors) > 0.5, OPACITY_BLOCK_MM, OPACITY_RADIUS_MM)
+    return block_repeat(blocks, factors, is_airless.shape)
 
 
 def _find_faint_vessels(contrast_hu: np.ndarray, where: np.ndarray) -> np.ndarray:

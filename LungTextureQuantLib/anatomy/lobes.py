@@ -44,19 +44,24 @@ OBLIQUE_GAP_MM = 12.0
 """This near the oblique fissure, a gap between the vessels is that fissure's own."""
 POSTERIOR_COST = ((0.45, 0.7), (0.0, 0.4))
 """From front to back, as shares of the lung's depth: the horizontal fissure needs clear evidence to go on."""
-MIN_CERTAINTY = {RIGHT_OBLIQUE: 0.55, RIGHT_HORIZONTAL: 0.35, LEFT_OBLIQUE: 0.55}
-"""Between the most that a simulated lobectomy reached (0.42 and 0.32) and the least of a true one (0.66 and 0.42)."""
+MIN_CERTAINTY = {RIGHT_OBLIQUE: 0.6, RIGHT_HORIZONTAL: 0.35, LEFT_OBLIQUE: 0.6}
+"""Between the most that simulated lobectomies reached (0.56, 0.32, 0.26) and the least of a true boundary."""
+MIN_LONE_CERTAINTY = 0.75
+"""Of a right oblique boundary that no horizontal one confirms."""
 MIN_BORDER_VOXELS = 500
 """About 5 cm². Lobes of a user's that touch over less have no fissure to measure."""
 MAX_CUT_SHARE = 0.25
 """Of a lung's largest section. A scan that misses only the tip of an apex or a recess still shows the fissures."""
 LOBE_SHARES = {
-    RIGHT_UPPER: (0.15, 0.6),
+    RIGHT_UPPER: (0.22, 0.6),
     RIGHT_MIDDLE: (0.05, 0.33),
     RIGHT_LOWER: (0.25, 0.68),
+    LEFT_UPPER: (0.3, 0.75),
     LEFT_LOWER: (0.25, 0.7),
 }
 """Of their lung. Beyond these wide limits a lobe is collapsed or removed, or its boundary is wrong."""
+MAX_AIRLESS_SHARE = 1 / 3
+"""Of a lobe. Its vessels make up about a twentieth."""
 
 
 class FissureRating(NamedTuple):
@@ -99,9 +104,9 @@ def divide_lung(evidence: FissureEvidence, side: int) -> LungLobes:
     lobes = np.where(is_lower, np.uint8(lower), np.uint8(upper))
     fissures = oblique.project(oblique.is_visible, lung.shape) * np.uint8(FISSURES.index(name) + 1)
     ratings = {name: _rate(oblique, lung & _find_border(is_lower, ~is_lower), evidence)}
-    if doubt := _doubt_boundary(name, ratings[name]) or _doubt_sizes(lobes[lung], lower):
-        nothing = evidence.lung.with_array(np.zeros_like(lobes))
-        return LungLobes(nothing, nothing, {}, doubt)
+    checked = (lower,) if side == RIGHT else (lower, upper)
+    if doubt := _doubt_boundary(name, ratings[name]) or _doubt_lobes(evidence, lobes, checked):
+        return _leave_undivided(evidence, doubt)
     found = LungLobes(evidence.lung.with_array(lobes), evidence.lung.with_array(fissures), ratings, None)
     return _divide_above_oblique(evidence, found, above_oblique_mm) if side == RIGHT else found
 
@@ -116,12 +121,19 @@ def _divide_above_oblique(evidence: FissureEvidence, found: LungLobes, above_obl
     is_middle = _cut_middle_lobe(above_horizontal_mm, lung, is_lower)
     lobes = np.where(is_middle, np.uint8(RIGHT_MIDDLE), found.lobes.array)
     rating = _rate(horizontal, rest & _find_border(is_middle, lobes == RIGHT_UPPER), evidence)
-    if doubt := _doubt_boundary(RIGHT_HORIZONTAL, rating) or _doubt_sizes(lobes[lung], RIGHT_UPPER, RIGHT_MIDDLE):
+    if doubt := _doubt_boundary(RIGHT_HORIZONTAL, rating) or _doubt_lobes(evidence, lobes, (RIGHT_MIDDLE, RIGHT_UPPER)):
+        if found.ratings[RIGHT_OBLIQUE].certainty < MIN_LONE_CERTAINTY:
+            return _leave_undivided(evidence, doubt)
         return replace(found, lobes=found.lobes.with_array(lobes * is_lower), doubt=doubt)
     visible = horizontal.project(horizontal.is_visible, lung.shape) * np.uint8(FISSURES.index(RIGHT_HORIZONTAL) + 1)
     fissures = np.where(np.abs(above_horizontal_mm) < above_oblique_mm, visible, found.fissures.array)
     ratings = found.ratings | {RIGHT_HORIZONTAL: rating}
     return LungLobes(evidence.lung.with_array(lobes), evidence.lung.with_array(fissures), ratings, None)
+
+
+def _leave_undivided(evidence: FissureEvidence, doubt: str) -> LungLobes:
+    nothing = evidence.lung.with_array(np.zeros(evidence.lung.array.shape, np.uint8))
+    return LungLobes(nothing, nothing, {}, doubt)
 
 
 def measure_given_fissures(evidence: FissureEvidence, lobes: Volume) -> dict[str, float]:
@@ -203,7 +215,7 @@ def _rate(boundary: Boundary, border: np.ndarray, evidence: FissureEvidence) -> 
     )
     if not is_clear.any():
         return FissureRating(0.0, 0.0)
-    return FissureRating(float(np.mean(is_sure & ~evidence.is_dense[border])), float(is_visible[is_clear].mean()))
+    return FissureRating(float(np.mean(is_sure & ~evidence.is_airless[border])), float(is_visible[is_clear].mean()))
 
 
 def _doubt_boundary(name: str, rating: FissureRating) -> str | None:
@@ -212,11 +224,13 @@ def _doubt_boundary(name: str, rating: FissureRating) -> str | None:
     return None
 
 
-def _doubt_sizes(labels: np.ndarray, *lobes: int) -> str | None:
-    """``labels`` lists the voxels of one lung."""
+def _doubt_lobes(evidence: FissureEvidence, labels: np.ndarray, lobes: tuple[int, ...]) -> str | None:
+    voxels, airless = (labels[mask] for mask in (evidence.lung.array, evidence.is_airless))
     for lobe in lobes:
-        share = np.count_nonzero(labels == lobe) / len(labels)
+        name, size = LOBES[lobe - 1].replace("_", " "), np.count_nonzero(voxels == lobe)
         least, most = LOBE_SHARES[lobe]
-        if not least <= share <= most:
-            return f"the {LOBES[lobe - 1].replace('_', ' ')} would be {share:.0%} of its lung"
+        if not least <= size / len(voxels) <= most:
+            return f"the {name} would be {size / len(voxels):.0%} of its lung"
+        if np.count_nonzero(airless == lobe) > MAX_AIRLESS_SHARE * size:
+            return f"much of the {name} would be airless"
     return None

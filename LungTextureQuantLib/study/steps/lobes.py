@@ -16,7 +16,7 @@ MAX_SLICE_MM = 5.0
 """The thickest that were tried."""
 MIN_LUNGS_ML = 1800.0
 """The search's lengths are an adult's. In lungs of 1.5 L, a false boundary had too few rivals to look doubtful."""
-MIN_RIGHT_TO_LEFT = 1.0
+MIN_RIGHT_TO_LEFT = 1.05
 """In volume. A smaller right lung that shows one fissure only has probably lost a lobe, and perhaps the lower one."""
 SURE_FROM = 0.7
 """The mean certainty of a lung's boundaries, below which its lobes get a warning."""
