@@ -5,12 +5,13 @@ import json
 import numpy as np
 import pydicom
 import pytest
+from scipy.spatial import ConvexHull, Delaunay
 from skimage.draw import polygon
 
 import LungTextureQuantLib as ltq
 from LungTextureQuantLib.anatomy.components import touching
 from LungTextureQuantLib.cli.main import main
-from LungTextureQuantLib.core.filters import binary_closing, binary_opening, gaussian
+from LungTextureQuantLib.core.filters import binary_closing, binary_erosion, binary_opening, gaussian
 from LungTextureQuantLib.io.scans import load_scan
 from Testing.support.data import further_scan
 from Testing.support.phantoms import codes_of, dice, emphysema_share
@@ -31,6 +32,19 @@ def clinical_contours(folder, grid):
     return masks
 
 
+def airless_lingula(hu, contour, tumour, spacing_mm):
+    """The consolidation from the tumour down to the diaphragm, found without our mask. It makes no dent in the contour.
+
+    It is soft tissue within the lung's convex hull and lateral to the tumour's middle. Fat parts it from the heart.
+    """
+    outlined = contour | tumour
+    hull = ConvexHull(np.argwhere(outlined & ~binary_erosion(outlined, 1, 1)))
+    is_soft = binary_opening((gaussian(hu, 1 / spacing_mm) > -30) & ~contour, spacing_mm, 5.0)
+    is_soft[..., : int(np.nonzero(tumour)[2].mean())] = False
+    is_soft[is_soft] = Delaunay(hull.points[hull.vertices]).find_simplex(np.argwhere(is_soft)) >= 0
+    return touching(is_soft, tumour)
+
+
 @pytest.mark.guards("The lung mask's Dice against the clinical contours of LUNG1-001")
 def test_dice_against_the_clinical_contours():
     folder = further_scan("LUNG1-001")
@@ -42,10 +56,13 @@ def test_dice_against_the_clinical_contours():
     assert dice(lungs.array == 1, contours["Lung R"]) >= 0.96
     tumour = np.any([mask for name, mask in contours.items() if "gtv" in name.lower()], axis=0)
     hu = load_scan(folder).hu.turned_towards(lungs.geometry.directions).array
-    dents = binary_closing(contours["Lung L"] | tumour, lungs.geometry.spacing_mm, 30.0) & ~contours["Lung L"]
-    consolidation = touching(binary_opening(dents & (hu > -400), lungs.geometry.spacing_mm, 3.0), tumour)
+    spacing_mm, left = lungs.geometry.spacing_mm, lungs.array == 2
+    dents = binary_closing(contours["Lung L"] | tumour, spacing_mm, 30.0) & ~contours["Lung L"]
+    consolidation = touching(binary_opening(dents & (hu > -400), spacing_mm, 3.0), tumour)
     scored = drawn[:, None, None] & ~tumour & ~consolidation  # the contours leave these out
-    assert dice((lungs.array == 2) & scored, contours["Lung L"] & scored) >= 0.955
+    assert dice(left & scored, contours["Lung L"] & scored) >= 0.955
+    scored &= ~airless_lingula(hu, contours["Lung L"], tumour, spacing_mm)
+    assert dice(left & scored, contours["Lung L"] & scored) >= 0.96
 
 
 @pytest.mark.parametrize(
