@@ -68,26 +68,35 @@ class UNet(nn.Module):
 
 
 def train_unet(
-    network: UNet, draw_batch: Callable[[], tuple[torch.Tensor, torch.Tensor]], iterations: int
+    network: UNet,
+    draw_batch: Callable[[], tuple[torch.Tensor, torch.Tensor]],
+    iterations: int,
+    learning_rate: float = LEARNING_RATE,
+    penalty: Callable[[torch.Tensor, torch.Tensor], torch.Tensor] | None = None,
 ) -> Iterator[tuple[int, float]]:
     """Train in place. Now and then yields the iteration, and the mean loss since the last time.
 
     Args:
         draw_batch: Gives inputs as (example, channel, ...), and the classes' weighted shares as (class, voxel).
+        penalty: Is added to the loss, from the inputs and the log probabilities, which are (class, voxel).
     """
     network.to(memory_format=network.memory_format)  # type: ignore[call-overload]
-    optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=0.03, fused=True)
+    optimiser = torch.optim.AdamW(network.parameters(), learning_rate, weight_decay=0.03, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, LEARNING_RATE, iterations, pct_start=0.05, anneal_strategy="linear", cycle_momentum=False
+        optimiser, learning_rate, iterations, pct_start=0.05, anneal_strategy="linear", cycle_momentum=False
     )
+    has_bfloat16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))  # emulating it is slower than float32
     losses = []
     for iteration in range(1, iterations + 1):
         network.train(iteration < FROZEN_STATISTICS_FROM * iterations)
         inputs, targets = draw_batch()
-        with torch.autocast("cpu", torch.bfloat16):
+        with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16):
             scores = network(inputs)
         scores = scores.movedim(1, -1).reshape(-1, len(targets)).float().T.contiguous()
-        loss = -(targets * functional.log_softmax(scores, 0)).sum(0).mean()
+        log_probabilities = functional.log_softmax(scores, 0)
+        loss = -(targets * log_probabilities).sum(0).mean()
+        if penalty:
+            loss = loss + penalty(inputs, log_probabilities)
         optimiser.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 0.5)

@@ -87,6 +87,7 @@ SUBTYPE_SHARE = ClassMeasure("rca_{}", "subtypes", "{}", "Lung with subtype patt
 SUBTYPE_PROBABILITY = ClassMeasure("srp_{}", "subtypes", "Probability: {}", "Mean probability of subtype: {}")
 GRADE_SHARE = ClassMeasure("cle_{}", "centrilobular_grade", "{} centrilobular", "Lung with centrilobular grade: {}")
 TISSUE_SHARE = ClassMeasure("tissue_{}", "tissue", "{}", "Tissue: {}")
+OPACITY_SHARE = ClassMeasure("opacity_{}", "opacities", "{}", "Opacity: {}")
 PRM_SHARE = ClassMeasure("prm_{}", "prm", "{}", "Parametric response map: {}")
 PRM_FRACTION_SHARE = ClassMeasure("prm_fraction_{}", "prm_fraction", "By air fraction: {}", "PRM by air fraction: {}")
 PRM_TOPOLOGY = (
@@ -102,6 +103,7 @@ CLASS_MEASURES = (
     SUBTYPE_PROBABILITY,
     GRADE_SHARE,
     TISSUE_SHARE,
+    OPACITY_SHARE,
     PRM_SHARE,
     PRM_FRACTION_SHARE,
     *PRM_TOPOLOGY,

@@ -53,6 +53,7 @@ MAX_ZONE_EXCESS = 0.5
 MIN_AERATED_SHARE = 0.7
 GROUND_GLASS_FROM_HU = -720
 SIGMA_FLOOR = 0.005
+IGMRF_PERCENTS = (15, 50, 85)
 HARMLESS_ROUGHNESS_HU = 11.0
 """Less noise than this makes no holes. A model that could tell it apart would find more emphysema in cleaner scans."""
 
@@ -132,7 +133,7 @@ def subtype_features(slices: TextureSlices, centres: np.ndarray) -> FeatureTable
     def median(image: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
         return window_percentiles(image, aerated, centres, WINDOW_RADIUS, limits, [50])[:, 0]
 
-    density = {blur_mm: _log_density(slices.hu, aerated, blur_mm) for blur_mm in BLURS_MM}
+    density = {blur_mm: log_density(slices.hu, aerated, blur_mm) for blur_mm in BLURS_MM}
     sharpest = density[BASE_BLUR_MM]
     level = median(density[LEVEL_BLUR_MM], LOG_RANGE)
 
@@ -156,15 +157,29 @@ def subtype_features(slices: TextureSlices, centres: np.ndarray) -> FeatureTable
     for name, mask in (("lung_share", inside), ("aerated_share", aerated)):
         columns[name] = gaussian(mask, IN_PLANE * SHARE_BLUR_PIXELS)[at_centres]
     centred = np.where(aerated, sharpest - density[BACKGROUND_BLUR_MM], np.float32(0))
+    return FeatureTable.from_columns(columns | igmrf_percentiles(centred, aerated, centres))
+
+
+def igmrf_percentiles(centred: np.ndarray, aerated: np.ndarray, centres: np.ndarray) -> dict[str, np.ndarray]:
+    """The percentiles of α and log σ in each window, for every ring, by name.
+
+    ``centred`` is log density less its local mean, and 0 outside the mask ``aerated``. Both have axes (z, y, x).
+    """
+    columns = {}
     for radius in RADII:
         alpha, sigma = igmrf_parameters(centred, radius)
-        log_sigma = np.log(sigma + np.float32(SIGMA_FLOOR))
-        columns |= percentiles(f"igmrf_alpha_r{radius}", alpha, (-MAX_ALPHA / radius, MAX_ALPHA / radius), 15, 50, 85)
-        columns |= percentiles(f"igmrf_log_sigma_r{radius}", log_sigma, LOG_SIGMA_RANGE, 15, 50, 85)
-    return FeatureTable.from_columns(columns)
+        parameters = {
+            "alpha": (alpha, (-MAX_ALPHA / radius, MAX_ALPHA / radius)),
+            "log_sigma": (np.log(sigma + np.float32(SIGMA_FLOOR)), LOG_SIGMA_RANGE),
+        }
+        for name, (image, limits) in parameters.items():
+            values = window_percentiles(image, aerated, centres, WINDOW_RADIUS, limits, IGMRF_PERCENTS)
+            for percent, column in zip(IGMRF_PERCENTS, values.T, strict=True):
+                columns[f"igmrf_{name}_r{radius}_p{percent}"] = column
+    return columns
 
 
-def _log_density(hu: np.ndarray, aerated: np.ndarray, blur_mm: float) -> np.ndarray:
+def log_density(hu: np.ndarray, aerated: np.ndarray, blur_mm: float) -> np.ndarray:
     """``blur_mm`` includes the base blur, which ``hu`` has already."""
     sigma = IN_PLANE * np.sqrt(blur_mm**2 - BASE_BLUR_MM**2) / PIXEL_MM
     blurred = masked_gaussian(hu, aerated, sigma, empty=PARENCHYMA_BELOW_HU) if sigma.any() else hu

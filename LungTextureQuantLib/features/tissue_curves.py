@@ -41,25 +41,33 @@ class Windowing(NamedTuple):
     voxel_mm: tuple[float, float, float] | None
     tile: int
     radii: tuple[int, ...]
+    thresholds_hu: tuple[float, ...] = THRESHOLDS_HU
 
 
 WINDOWINGS = {"hierarchy": Windowing((2.5, 1.0, 1.0), 3, (1, 2, 4)), "paper": Windowing(None, 5, (0,))}
 
 
 class TiledLung(NamedTuple):
-    """A scan as its windows see it. ``in_plane`` is for slices that stand alone."""
+    """A scan as its windows see it.
+
+    Attributes:
+        in_plane: For slices that stand alone.
+        surroundings: Features of each tile beside its curves, with shape (z, y, x, features), if the model has any.
+    """
 
     hu: Volume
     lung: np.ndarray
     windowing: Windowing
     in_plane: bool
+    surroundings: np.ndarray | None = None
 
     @property
     def grid(self) -> Geometry:
         return tile_grid(self.hu.geometry, self.windowing.tile, self.in_plane)
 
-    def curves(self, thresholds_hu: tuple[float, ...] = THRESHOLDS_HU) -> Iterator[TileCurves]:
-        """In units of one cell's volume or area."""
+    def curves(self, thresholds_hu: tuple[float, ...] = ()) -> Iterator[TileCurves]:
+        """In units of one cell's volume or area, and by default at the windowing's thresholds."""
+        thresholds_hu = thresholds_hu or self.windowing.thresholds_hu
         spacing = self.hu.geometry.spacing_mm[int(self.in_plane) :]
         table = (plane_table if self.in_plane else cell_table)(spacing) / spacing.prod()
         levels = threshold_levels(self.hu.array, thresholds_hu, self.lung)

@@ -81,6 +81,10 @@ def segment_codes(map_name: str, item: LabelClass) -> tuple[Code, Code, Code | N
         return SCT.AnatomicalStructure, SCT.BloodVessel, None
     if map_name == "fissures":
         return SCT.AnatomicalStructure, own_code(item.key, item.name), None
+    if (map_name, item.key) == ("lesions", "bronchus"):
+        return SCT.AnatomicalStructure, SCT.Bronchus, None
+    if map_name in ("lesions", "opacities"):
+        return SCT.MorphologicallyAbnormalStructure, own_code(f"{map_name}_{item.key}", item.name), None
     if map_name in ("lungs", "lobes", "regions"):
         return SCT.AnatomicalStructure, *site_of(item.key)[:2]
     if disease := CENTRILOBULAR if map_name == "centrilobular_grade" else DISEASES.get(item.key):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from .kernel_posterior import kernel_posteriors
+from .network import network_probabilities
 
 CLEAR_FROM = 0.9
 
@@ -26,6 +27,7 @@ def classify_hierarchically(
     smallest: np.ndarray,
     larger: Callable[[int, np.ndarray], np.ndarray],
     clear_from: float = CLEAR_FROM,
+    surroundings: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The posteriors, and the level at which each window stopped growing.
 
@@ -34,11 +36,18 @@ def classify_hierarchically(
         smallest: The curves of level 0, with shape (N, thresholds, functionals).
         larger: Gives those of a level for some of the N.
         clear_from: The posterior at which a window stops.
+        surroundings: Shape (N, features). With them the classifiers are networks, and without, kernel classifiers.
     """
-    posteriors = kernel_posteriors(classifiers[0], level_features(smallest))
+
+    def classify(classifier: dict[str, np.ndarray], features: np.ndarray, some: np.ndarray | slice) -> np.ndarray:
+        if surroundings is None:
+            return kernel_posteriors(classifier, features)
+        return network_probabilities(classifier, np.hstack([features, surroundings[some]]))
+
+    posteriors = classify(classifiers[0], level_features(smallest), slice(None))
     levels = np.zeros(len(smallest), int)
     for level, classifier in enumerate(classifiers[1:], 1):
         unclear = np.flatnonzero(posteriors.max(axis=1) < clear_from)
-        posteriors[unclear] = kernel_posteriors(classifier, level_features(smallest[unclear], larger(level, unclear)))
+        posteriors[unclear] = classify(classifier, level_features(smallest[unclear], larger(level, unclear)), unclear)
         levels[unclear] = level
     return posteriors, levels

@@ -1,43 +1,14 @@
-"""A small neural network, fitted by scikit-learn and kept as plain arrays."""
-
-import warnings
+"""Networks with at most one hidden layer, kept as plain arrays."""
 
 import numpy as np
 from scipy.special import softmax
 
 
-def fit_network(features: np.ndarray, labels: np.ndarray, *, seed: int, members: int = 3) -> dict[str, np.ndarray]:
-    """Fit a few one-layer networks for three or more classes, and merge them into one that averages their logits.
-
-    ``features`` has shape (N, features), and ``labels`` (N,). The arrays are for ``network_probabilities``, and
-    take features that are not standardised.
-    """
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.neural_network import MLPClassifier
-
-    mean = features.mean(axis=0)
-    scale = features.std(axis=0)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # stopping early is intended
-        networks = [
-            MLPClassifier(
-                (48,), alpha=0.07, batch_size=256, learning_rate_init=2e-3, max_iter=20, random_state=seed + n
-            ).fit((features - mean) / scale, labels)
-            for n in range(members)
-        ]
-    hidden = np.hstack([network.coefs_[0] for network in networks]) / scale[:, None]
-    arrays = {
-        "hidden": hidden,
-        "hidden_bias": np.concatenate([network.intercepts_[0] for network in networks]) - mean @ hidden,
-        "output": np.vstack([network.coefs_[1] for network in networks]) / members,
-        "output_bias": np.mean([network.intercepts_[1] for network in networks], axis=0),
-    }
-    return {name: array.astype(np.float32) for name, array in arrays.items()}
-
-
 def fit_linear(features: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
     """A network with no hidden layer, that is, logistic regression, which few examples suffice for.
 
-    Shapes and result are as for ``fit_network``. Each class has the same total weight.
+    ``features`` has shape (N, features), and ``labels`` (N,). Each class has the same total weight. The arrays are
+    for ``network_probabilities``, and take features that are not standardised.
     """
     from sklearn.linear_model import LogisticRegression
 

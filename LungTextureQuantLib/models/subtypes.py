@@ -125,7 +125,7 @@ def subtype_maps(
     classes, grades, parameters = (np.zeros((*grid.shape, count), np.float32) for count in (len(keys), len(graded), 2))
     for windows in lung_windows(hu, lung, progress):
         patterns = output_probabilities(model, windows.features)
-        classes[windows.box][windows.mask] = _plausible(sum_by_class(patterns, outputs, keys), keys, windows)
+        classes[windows.box][windows.mask] = _plausible(_sum_by_class(patterns, outputs, keys), keys, windows)
         grades[windows.box][windows.mask] = patterns[:, graded] + np.float32(1e-6)
         parameters[windows.box][windows.mask] = median_parameters(windows.features, ring)
     sigma = smoothing_mm / grid.spacing_mm
@@ -142,7 +142,7 @@ def output_probabilities(model: ModelFile, features: FeatureTable) -> np.ndarray
     return network_probabilities(model.group("network"), select_model_features(model, features))
 
 
-def sum_by_class(patterns: np.ndarray, outputs: Sequence[str], keys: Sequence[str]) -> np.ndarray:
+def _sum_by_class(patterns: np.ndarray, outputs: Sequence[str], keys: Sequence[str]) -> np.ndarray:
     """Sum a network's outputs into classes. Those that are no class, such as its grades, count as centrilobular.
 
     ``patterns`` has shape (N, outputs), and the result (N, keys).
@@ -151,12 +151,17 @@ def sum_by_class(patterns: np.ndarray, outputs: Sequence[str], keys: Sequence[st
     return patterns @ np.eye(len(keys), dtype=np.float32)[columns]
 
 
-def _plausible(classes: np.ndarray, keys: list[str], windows: Windows) -> np.ndarray:
-    """Paraseptal emphysema needs a pleura, and a window that is mostly dense is neither normal nor emphysema."""
+def move_deep_paraseptal(classes: np.ndarray, keys: list[str], depth_mm: np.ndarray) -> None:
+    """Paraseptal emphysema needs a pleura, and is centrilobular without. ``classes`` has shape (N, keys)."""
     if {PARASEPTAL.key, CENTRILOBULAR.key} <= set(keys):
-        deep = classes[:, keys.index(PARASEPTAL.key)] * (windows.depth_mm > PARASEPTAL_WITHIN_MM)
+        deep = classes[:, keys.index(PARASEPTAL.key)] * (depth_mm > PARASEPTAL_WITHIN_MM)
         classes[:, keys.index(PARASEPTAL.key)] -= deep
         classes[:, keys.index(CENTRILOBULAR.key)] += deep
+
+
+def _plausible(classes: np.ndarray, keys: list[str], windows: Windows) -> np.ndarray:
+    """A window that is mostly dense is neither normal nor emphysema."""
+    move_deep_paraseptal(classes, keys, windows.depth_mm)
     if OTHER.key in keys:
         dense = expit((windows.density_hu - DENSE_FROM_HU) / DENSE_RAMP_HU)
         classes *= 1 - dense[:, None]

@@ -22,6 +22,7 @@ CLASSES = (
     LabelClass(2, "dense", "Dense", RED),
     LabelClass(3, "emphysema", "Emphysema", BLUE),
 )
+HEALTHY, DENSE, EMPHYSEMA = CLASSES
 SMOOTHING_MM = 1.8
 
 
@@ -49,12 +50,13 @@ def tiled_for(model: ModelFile, hu: Volume, lung: np.ndarray, is_contiguous: boo
 def tissue_maps(model: ModelFile, tiled: TiledLung, clear_from: float, progress: Progress = SILENT) -> TissueMaps:
     """Classify every tile, growing its window until a class has the posterior ``clear_from``.
 
-    On ``tiled.grid``, the posteriors have shape (z, y, x, classes) and the widths (z, y, x).
+    On ``tiled.grid``, the posteriors have shape (z, y, x, classes) and the widths (z, y, x). A model with an array
+    ``outputs`` has those in place of its classes.
     """
     grid = tiled.grid
     radii = tiled.windowing.radii
     classifiers = [model.group(classifier_name(tiled.in_plane, level)) for level in range(len(radii))]
-    posteriors = np.zeros((*grid.shape, len(model.classes)), np.float32)
+    posteriors = np.zeros((*grid.shape, len(model.arrays.get("outputs", model.classes))), np.float32)
     widths = np.zeros(grid.shape, np.float32)
 
     def classify(part: TileCurves) -> None:
@@ -65,6 +67,7 @@ def tissue_maps(model: ModelFile, tiled: TiledLung, clear_from: float, progress:
             window_curves(part, tiles, radii[0]),
             lambda level, some: window_curves(part, tiles[some], radii[level]),
             clear_from,
+            None if tiled.surroundings is None else tiled.surroundings[part.layers][lung],
         )
         widths[part.layers][lung] = (2 * np.array(radii)[levels] + 1) * grid.spacing_mm[2]
 

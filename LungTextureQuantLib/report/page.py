@@ -37,7 +37,10 @@ DENSITOMETRY_TABLES = {
     "The histogram": ("mean_hu", "sd_hu", "perc10", "perc15", "skewness", "kurtosis", "mass"),
 }
 MOTION_COLUMNS = ("jacobian_median", "volume_ratio", "adi_median", "tissue_fraction_median", "air_trapping")
-CLASS_MAPS = {family.map_name: family for family in (measures.SUBTYPE_SHARE, measures.TISSUE_SHARE, measures.PRM_SHARE)}
+CLASS_MAPS = {
+    family.map_name: family
+    for family in (measures.SUBTYPE_SHARE, measures.TISSUE_SHARE, measures.OPACITY_SHARE, measures.PRM_SHARE)
+}
 JACOBIAN_LIMITS = (0.4, 1.1)
 LIBRARIES = ("numpy", "scipy", "numba", "SimpleITK")
 

@@ -10,11 +10,15 @@ from ..anatomy.calibration import Calibration
 from ..anatomy.coarse_scan import filter_spacing
 from ..anatomy.regions import Regions
 from ..anatomy.user_mask import with_vessels
+from ..core.fingerprint import fingerprint
 from ..core.geometry import Box, bounding_box
 from ..core.outputs import Outputs
+from ..core.progress import Progress
 from ..core.roles import Role
 from ..core.scan import Scan
 from ..core.volume import Volume
+from ..features.parenchyma import Parenchyma, read_parenchyma
+from ..features.tissue_curves import has_depth
 from ..io.results import Results
 from ..models.model_file import ModelFile
 from .settings import Settings
@@ -122,6 +126,16 @@ class Context:
     def calibrated_hu(self) -> Volume:
         """The box's HU with air at -1000. It is not kept, as it would add to the peak memory of later steps."""
         return self.hu.with_array(self.calibration().applied(self.hu.array))
+
+    def parenchyma(self, progress: Progress) -> Parenchyma:
+        """The box as the network in the step's model reads it. The bundled models hold the same one."""
+        weights = self.model.group("structures")
+
+        def read() -> Parenchyma:
+            in_plane = not has_depth(self.lung, self.hu.geometry, self.scan.is_contiguous)
+            return read_parenchyma(weights, self.calibrated_hu(), self.lung_with_vessels, in_plane, progress)
+
+        return self._share(f"parenchyma by {fingerprint(weights)}", "lungs", read)
 
     def _regions_in_box(self) -> Regions:
         zones = np.ascontiguousarray(self.in_box("regions", "regions"))

@@ -16,10 +16,15 @@ CALIBRATION_SLICES = 9
 
 
 def calibrated_features(database: EmphysemaDatabase) -> FeatureTable:
-    """A row for each patch. Patches show no air, so they take the value that air has in the first few slices."""
+    """A row for each patch."""
+    return patch_features(calibrated_patches(database), SPACING_MM[0])
+
+
+def calibrated_patches(database: EmphysemaDatabase) -> np.ndarray:
+    """Patches show no air, so they take the value that air has in the first few slices."""
     air = []
     for item in database.slices[:CALIBRATION_SLICES]:
         scan = load_scan(item.path, spacing_mm=SPACING_MM)
         coarse = coarsen_scan(scan)
         air.append(calibrate(scan, coarse, segment_lungs(scan, coarse, segment_airways(scan, coarse)).sides).air_hu)
-    return patch_features(Calibration(outside_hu=float(np.median(air))).applied(database.patches), SPACING_MM[0])
+    return Calibration(outside_hu=float(np.median(air))).applied(database.patches)

@@ -12,7 +12,6 @@ from sklearn.metrics import confusion_matrix
 
 from ..core.progress import Progress
 from ..features.density import share_below
-from ..features.feature_table import FeatureTable
 from ..features.igmrf import RADII
 from ..features.parameter_histograms import (
     MEANS,
@@ -22,12 +21,13 @@ from ..features.parameter_histograms import (
     constant_gmrf_features,
     patch_histograms,
 )
+from ..features.patches import patch_features
 from ..io.emphysema_database import PATTERNS, SPACING_MM, EmphysemaDatabase, Slice
 from ..io.scans import load_scan
-from ..models import paper_subtypes, subtypes
-from ..models.model_file import ModelFile
+from ..models import paper_subtypes
 from ..study.analysis import analyze
-from .database_features import PATCH_CLASSES, calibrated_features
+from .bundled_scores import bundled_patterns, score_halves
+from .database_features import calibrated_patches
 from .subtypes import linear_predictions
 
 BINS = (10, 20, 30, 40, 50)
@@ -40,7 +40,9 @@ PLE = PATTERNS.index("PLE")
 
 def reproduce_emphysema(database: EmphysemaDatabase, progress: Progress) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """The contents of ``reproduction.json``, and a slice of each pattern to show."""
-    numbers = _patch_experiments(database, progress.part(0, 0.4, "Classifying patches"))
+    calibrated = calibrated_patches(database)
+    bundled = bundled_patterns(calibrated)
+    numbers = _patch_experiments(database, calibrated, bundled, progress.part(0, 0.4, "Classifying patches"))
     examples = np.array([patch_histograms(patch, paper_subtypes.SLICE_SETTINGS) for patch in database.patches])
     non_lung = np.array([np.mean(patch[central_window(patch)] > PARENCHYMA_HU[1]) for patch in database.patches])
     rows = []
@@ -56,10 +58,13 @@ def reproduce_emphysema(database: EmphysemaDatabase, progress: Progress) -> tupl
     numbers["paraseptal_examples"] = int(
         np.count_nonzero((non_lung <= MAX_NON_LUNG_SHARE) & (database.patterns == PSE))
     )
+    numbers["bundled_by_half"] = score_halves(database, bundled, [row["bundled_emphysema"] for row in rows])
     return numbers | _slice_summary(rows) | {"slices": rows}, [shown[pattern] for pattern in sorted(shown)]
 
 
-def _patch_experiments(database: EmphysemaDatabase, progress: Progress) -> dict[str, Any]:
+def _patch_experiments(
+    database: EmphysemaDatabase, calibrated: np.ndarray, bundled: np.ndarray, progress: Progress
+) -> dict[str, Any]:
     def nearest(describe: Callable[[np.ndarray], np.ndarray]) -> tuple[np.ndarray, float]:
         start = time.perf_counter()
         features = np.array([describe(patch) for patch in database.patches])
@@ -94,14 +99,14 @@ def _patch_experiments(database: EmphysemaDatabase, progress: Progress) -> dict[
         "local_gmrf": histograms(radii=(), bins=20),
         "constant_gmrf": nearest(constant_gmrf_features),
     }
-    features = calibrated_features(database)
+    features = patch_features(calibrated, SPACING_MM[0])
     predicted = {
         "joint": histograms()[0],
         "no_intensity": histograms(intensity_hu=None)[0],
         **{name: labels for name, (labels, _) in timed.items()},
         "intensity_alone": nearest(intensity_alone)[0],
         "ours_by_subject": linear_predictions(features.values, database.patterns, database.subjects),
-        "bundled_model": _bundled_patterns(features),
+        "bundled_model": bundled,
     }
     return {
         "patch_accuracy": {name: accuracy(labels) for name, labels in predicted.items()},
@@ -110,15 +115,6 @@ def _patch_experiments(database: EmphysemaDatabase, progress: Progress) -> dict[
         "accuracy_by_mean_and_intensity_range": open_choices,
         "feature_seconds": {name: round(seconds, 3) for name, (_, seconds) in timed.items()},
     }
-
-
-def _bundled_patterns(features: FeatureTable) -> np.ndarray:
-    """The database has no panlobular patches, and counts confluent emphysema as centrilobular."""
-    model = ModelFile.bundled("subtypes")
-    patterns = subtypes.output_probabilities(model, features)
-    return subtypes.sum_by_class(
-        patterns, model.arrays["outputs"].tolist(), [item.key for item in PATCH_CLASSES]
-    ).argmax(axis=1)
 
 
 def _slice_experiment(

@@ -30,11 +30,13 @@ def test_classes_stay_apart_and_the_ramp_keeps_its_order(module, vision):
     from LungTextureQuantModule.display.colours import RAMP, rgb
     from LungTextureQuantModule.display.views import OPACITY
 
+    from LungTextureQuantLib.models.lesion_subtypes import LESIONS
     from LungTextureQuantLib.models.model_file import ModelFile
+    from LungTextureQuantLib.models.opacities import OPACITIES
     from LungTextureQuantLib.study import anatomy_maps
     from LungTextureQuantLib.study.steps import prm
 
-    palettes = [ModelFile.bundled(kind).classes for kind in ("subtypes", "tissue")]
+    palettes = [ModelFile.bundled(kind).classes for kind in ("subtypes", "tissue")] + [LESIONS, OPACITIES]
     for classes in (*palettes, prm.CLASSES, anatomy_maps.CLASSES["lungs"], anatomy_maps.CLASSES["lobes"]):
         looks = {c.name: seen(OPACITY * np.array(rgb(c.colour)) + (1 - OPACITY) * LUNG_GREY, vision) for c in classes}
         for one, other in combinations(looks, 2):

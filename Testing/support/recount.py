@@ -11,7 +11,10 @@ DEFAULT_FILES = {
         f"{name}.nrrd"
         for name in ("lungs", "airways", "vessels", "subtypes", "tissue", "prm", "displacement", "jacobian")
     ),
-    *(f"{name}.nrrd" for name in ("strain_trace", "strain_variance", "adi", "registered_expiration")),
+    *(
+        f"{name}.nrrd"
+        for name in ("lesions", "opacities", "strain_trace", "strain_variance", "adi", "registered_expiration")
+    ),
     *(f"probability_{name}.nrrd" for name in ("normal", "centrilobular", "paraseptal", "panlobular", "other")),
     *("multiscale.npz", "report.html", "measures.csv", "study.json"),
 }
@@ -20,6 +23,7 @@ SHARES = {
     "tissue": ["tissue_healthy", "tissue_dense", "tissue_emphysema"],
     "prm": ["prm_normal", "prm_fsad", "prm_emphysema", "prm_uncategorised", "prm_other"],
 }
+OPACITIES = ("opacity_ground_glass", "opacity_fibrotic", "opacity_consolidation")
 ZONES = {"right_upper_third": (1, 2), "left_lower_third": (11, 12), "right_core": (1, 3, 5), "left_rind": (8, 10, 12)}
 
 
@@ -38,7 +42,8 @@ def assert_measures_match_maps(folder, scan, expiration):
 
     measures, lungs, zones = read_measures(folder), labels("lungs"), labels("regions")
     maps = {name: labels(name) for name in SHARES}
-    vessels = labels("vessels")
+    vessels, opacities = labels("vessels"), labels("opacities")
+    assert np.array_equal(opacities > 0, maps["tissue"] == 2)
     assert all(np.array_equal(maps[name] > 0, lungs > 0) for name in ("subtypes", "tissue"))
     assert np.array_equal(maps["prm"] > 0, labels("covered") > 0)
     regions = {"lungs": lungs > 0, "right": lungs == 1, "left": lungs == 2}
@@ -49,6 +54,7 @@ def assert_measures_match_maps(folder, scan, expiration):
         expected |= {"laa950": 100 * np.mean(hu < -950), "laa910": 100 * np.mean(hu < -910)}
         expected["perc15"] = np.percentile(hu, 15)
         expected["vessel_volume"] = np.count_nonzero(vessels[mask]) * np.prod(scan.GetSpacing()) / 1000
+        expected |= {key: 100 * np.mean(opacities[mask] == value) for value, key in enumerate(OPACITIES, 1)}
         for name, keys in SHARES.items():
             counts = np.bincount(maps[name][mask], minlength=len(keys) + 1)[1:]
             expected |= dict(zip(keys, 100 * counts / counts.sum(), strict=True))

@@ -5,8 +5,9 @@ import numpy as np
 from ...core.measures import GRADE_SHARE, SUBTYPE_PROBABILITY, SUBTYPE_SHARE
 from ...core.outputs import Map, Outputs, component_maps
 from ...core.progress import Progress
+from ...core.regridding import nearest_onto
 from ...features.igmrf import RADII
-from ...models import paper_subtypes
+from ...models import lesion_subtypes, paper_subtypes
 from ...models.class_maps import most_probable
 from ...models.subtypes import CENTRILOBULAR, GRADES, METHOD, SubtypeMaps, subtype_maps
 from ..context import Context
@@ -14,22 +15,35 @@ from ..measures import by_region, class_shares
 from ..option import Option
 from ..step import Step
 
-SMOOTHING = Option("subtypes_smoothing_mm", "Smoothing (mm)", 2.5, (2.0, 10.0), help="Of the class probabilities.")
+SMOOTHING = Option(
+    "subtypes_smoothing_mm",
+    "Smoothing (mm)",
+    lesion_subtypes.SMOOTHING_MM,
+    (2.0, 10.0),
+    help="Of the class probabilities.",
+)
 RING = Option("igmrf_ring", "Ring", RADII[0], (RADII[0], RADII[-1]), help="The radius whose α and σ are mapped.")
 
 
 def run(context: Context, progress: Progress) -> Outputs:
     model = context.model
     hu = context.hu
-    if model.method == paper_subtypes.METHOD:
+    smoothing_mm = context.setting(SMOOTHING.name) * np.array([context.scan.is_contiguous, 1, 1])
+    ring = context.setting(RING.name)
+    outputs = Outputs()
+    if model.method == lesion_subtypes.METHOD:
+        parenchyma = context.parenchyma(progress.part(0, 0.6))
+        maps = lesion_subtypes.lesion_subtype_maps(model, parenchyma, context.regions.lobes, smoothing_mm, ring)
+        lesions = nearest_onto(lesion_subtypes.lesion_labels(parenchyma), hu.geometry) * context.lung
+        outputs.maps["lesions"] = Map(hu.with_array(lesions), "Holes, cysts and bronchi", lesion_subtypes.LESIONS)
+    elif model.method == paper_subtypes.METHOD:
         maps = SubtypeMaps(paper_subtypes.paper_probabilities(model.arrays, hu, context.lung, progress), None, None)
     else:
-        smoothing_mm = context.setting(SMOOTHING.name) * np.array([context.scan.is_contiguous, 1, 1])
-        ring, part = context.setting(RING.name), progress.part(0, 0.85)
+        part = progress.part(0, 0.85)
         maps = subtype_maps(model, context.calibrated_hu(), context.lung_with_vessels, smoothing_mm, ring, part)
     probabilities, grades, parameters = maps
     labels = most_probable(probabilities, hu.with_array(context.lung))
-    outputs = Outputs(measures=class_shares(context.regions, labels, SUBTYPE_SHARE, model.classes))
+    outputs.measures = class_shares(context.regions, labels, SUBTYPE_SHARE, model.classes)
     outputs.maps["subtypes"] = Map(context.hu.with_array(labels), "Emphysema subtypes", model.classes, overlay=True)
     outputs.maps |= component_maps(
         probabilities, {f"probability_{item.key}": f"Probability: {item.name}" for item in model.classes}
@@ -60,7 +74,9 @@ STEP = Step(
     title="Emphysema subtypes (IGMRF)",
     activity="Classifying emphysema subtypes",
     run=run,
-    cost=2.5,
+    cost=4,
+    optional=("lobes",),
+    prefers=("lobes",),
     options=(SMOOTHING, RING),
-    methods=(METHOD, paper_subtypes.METHOD),
+    methods=(lesion_subtypes.METHOD, METHOD, paper_subtypes.METHOD),
 )

@@ -1,13 +1,15 @@
 """The step that maps tissue classes."""
 
-from ...core.measures import TISSUE_SHARE
+from ...core.measures import OPACITY_SHARE, TISSUE_SHARE
 from ...core.outputs import Map, Outputs, component_maps
 from ...core.progress import Progress
 from ...features.density import EMPHYSEMA_BELOW_HU
+from ...features.parenchyma_tiles import tile_parenchyma
 from ...features.tissue_curves import CURVE_NAMES, local_functionals
+from ...models import opacities
 from ...models.class_maps import most_probable
 from ...models.hierarchy import CLEAR_FROM
-from ...models.tissue import METHOD, tiled_for, tissue_maps
+from ...models.tissue import DENSE, METHOD, tiled_for, tissue_maps
 from ..context import Context
 from ..measures import class_shares
 from ..option import Option
@@ -28,10 +30,21 @@ THRESHOLD = Option(
 def run(context: Context, progress: Progress) -> Outputs:
     model = context.model
     threshold_hu = context.setting(THRESHOLD.name)
-    tiled = tiled_for(model, context.calibrated_hu(), context.lung_with_vessels, context.scan.is_contiguous)
+    if model.method == opacities.METHOD:
+        tiled = tile_parenchyma(context.parenchyma(progress.part(0, 0.1)))
+    else:
+        tiled = tiled_for(model, context.calibrated_hu(), context.lung_with_vessels, context.scan.is_contiguous)
     posteriors, window_mm = tissue_maps(model, tiled, context.setting(CLEAR.name), progress.part(0.1, 0.85))
+    opacity_posteriors = None
+    if model.method == opacities.METHOD:
+        posteriors, opacity_posteriors = opacities.split_posteriors(posteriors)
     labels = most_probable(posteriors, context.hu.with_array(context.lung))
     maps = {"tissue": Map(context.hu.with_array(labels), "Tissue classes", model.classes, overlay=True)}
+    measures = class_shares(context.regions, labels, TISSUE_SHARE, model.classes)
+    if opacity_posteriors is not None:
+        divided = most_probable(opacity_posteriors, context.hu.with_array(labels == DENSE.value))
+        maps["opacities"] = Map(context.hu.with_array(divided), "Opacities", opacities.OPACITIES, overlay=True)
+        measures += class_shares(context.regions, divided, OPACITY_SHARE, opacities.OPACITIES)
     maps |= component_maps(posteriors, {f"posterior_{item.key}": f"Posterior: {item.name}" for item in model.classes})
     maps["tissue_window"] = Map(window_mm, "Window that decided the tissue class", unit="mm")
     titles = {
@@ -39,7 +52,7 @@ def run(context: Context, progress: Progress) -> Outputs:
         for key, name in CURVE_NAMES[tiled.in_plane].items()
     }
     maps |= component_maps(local_functionals(tiled, threshold_hu, tiled.windowing.radii[0]), titles)
-    return Outputs(maps=maps, measures=class_shares(context.regions, labels, TISSUE_SHARE, model.classes))
+    return Outputs(maps=maps, measures=measures)
 
 
 STEP = Step(
@@ -47,7 +60,7 @@ STEP = Step(
     title="Tissue classes (Minkowski)",
     activity="Classifying tissue",
     run=run,
-    cost=4,
+    cost=2,
     options=(CLEAR, THRESHOLD),
-    methods=(METHOD,),
+    methods=(opacities.METHOD, METHOD),
 )

@@ -4,7 +4,6 @@ from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
 from LungTextureQuantLib.models.kernel_classifier import FunctionalKernelClassifier
-from LungTextureQuantLib.models.network import fit_network, network_probabilities
 
 
 def curves(count):
@@ -24,8 +23,3 @@ def test_the_kernel_classifier_works_with_scikit_learns_cross_validation():
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_the_kernel_classifier_passes_scikit_learns_checks():
     assert len(check_estimator(FunctionalKernelClassifier())) > 40
-
-
-def test_the_merged_network_classifies_new_curves():
-    features, labels = curves(200)
-    assert np.mean(network_probabilities(fit_network(*curves(2000), seed=0), features).argmax(axis=1) == labels) > 0.97

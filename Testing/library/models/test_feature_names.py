@@ -8,11 +8,14 @@ import pytest
 
 from LungTextureQuantLib.core.errors import LungTextureQuantError
 from LungTextureQuantLib.features.feature_table import FeatureTable
+from LungTextureQuantLib.features.lesion_features import lesion_features
+from LungTextureQuantLib.features.parenchyma import read_parenchyma
 from LungTextureQuantLib.features.subtype_features import look_dense, subtype_features
-from LungTextureQuantLib.models import subtypes
+from LungTextureQuantLib.models import lesion_subtypes, subtypes
 from LungTextureQuantLib.models.model_file import DESCRIPTION, FEATURE_NAMES, ModelFile
 from LungTextureQuantLib.training.examples import Examples
 from LungTextureQuantLib.training.subtypes import train_subtypes
+from Testing.support.data import CHECKOUT
 from Testing.support.planted_cohort import chest
 
 
@@ -49,13 +52,29 @@ def insert_column(monkeypatch, share):
 
 @pytest.mark.parametrize("share", [0, 0.5, 0.9, 1])
 def test_inserting_a_column_changes_no_map(lungs, monkeypatch, share):
-    models = [ModelFile.bundled("subtypes"), train(lungs)]
+    models = [ModelFile.load(CHECKOUT / "Testing/library/stored/format-1/subtypes-ours.npz"), train(lungs)]
     before = [maps_of(model, lungs) for model in models]
     dense = look_dense(measure(lungs))
     insert_column(monkeypatch, share)
     assert "new" in measure(lungs).names
     np.testing.assert_equal([maps_of(model, lungs) for model in models], before)
     np.testing.assert_equal(look_dense(measure(lungs)), dense)
+
+
+def test_the_bundled_model_takes_its_columns_in_any_order(lungs, monkeypatch):
+    model = ModelFile.bundled("subtypes")
+    parenchyma = read_parenchyma(model.group("structures"), *lungs, in_plane=False)
+
+    def maps():
+        return [item.array for item in lesion_subtypes.lesion_subtype_maps(model, parenchyma, None, np.full(3, 2.5), 2)]
+
+    def reversed_with_one_more(*arguments):
+        cells, table = lesion_features(*arguments)
+        return cells, FeatureTable(np.insert(table.values[:, ::-1], 0, 7, axis=1), ("new", *table.names[::-1]))
+
+    before = maps()
+    monkeypatch.setattr(lesion_subtypes, "lesion_features", reversed_with_one_more)
+    np.testing.assert_equal(maps(), before)
 
 
 def test_a_model_from_a_version_with_more_features_is_refused(lungs, monkeypatch):

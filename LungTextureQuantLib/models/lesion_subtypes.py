@@ -1,0 +1,89 @@
+"""The bundled subtype model: IGMRF texture of the parenchyma, together with the holes and cysts found in it."""
+
+import numpy as np
+from scipy.special import expit
+
+from ..core.filters import masked_gaussian
+from ..core.outputs import LabelClass
+from ..core.palette import PINK, SKY_BLUE, YELLOW
+from ..core.regridding import nearest_onto
+from ..core.volume import Volume
+from ..features.lesion_features import CELL, lesion_features
+from ..features.parenchyma import Parenchyma, depth_from, find_interlobar
+from ..features.structures import CERTAIN, Structure
+from ..features.subtype_features import median_parameters
+from .class_maps import smooth_probabilities
+from .model_file import ModelFile
+from .subtypes import SubtypeMaps, move_deep_paraseptal, output_probabilities
+
+METHOD = "igmrf-lesion-network-1"
+LESIONS = (
+    LabelClass(1, "hole", "Hole", YELLOW),
+    LabelClass(2, "cyst", "Cyst or bulla", PINK),
+    LabelClass(3, "bronchus", "Bronchial lumen", SKY_BLUE),
+)
+SMOOTHING_MM = 2.5
+GRADES_BELOW = np.array([0.78, 0.56], np.float32)
+"""The share of intact lung's tissue content below which centrilobular emphysema is moderate, and severe.
+
+Among the Chest Imaging Platform's patches, neighbouring grades part at 103 and 74 g/L, and the upper quartile of the
+normal ones is 132 g/L. A share, unlike a density, stays the same in a smaller breath.
+"""
+GRADE_RAMP = 0.03
+"""The scale of the logistic curve from one grade to the next."""
+INTACT_PERCENTILE = 75
+INTACT_RANGE_G_L = (105.0, 150.0)
+"""Below it the percentile is itself diseased, and above it, it lies in dependent lung or an opacity."""
+LEAST_WEIGHT = 0.002
+"""Of a window that is all vessel or bronchus, which so takes the class of the lung around it."""
+
+
+def lesion_subtype_maps(
+    model: ModelFile, parenchyma: Parenchyma, lobes: Volume | None, smoothing_mm: np.ndarray, ring: int
+) -> SubtypeMaps:
+    """The maps have shape (z, y, x, components), on the grid of the parenchyma's cells.
+
+    Args:
+        lobes: Their boundaries count as pleura.
+        smoothing_mm: Of the probabilities, along each axis.
+        ring: The radius whose IGMRF parameters are mapped.
+    """
+    pleural_mm = parenchyma.depth_mm
+    if lobes is not None and lobes.array.any():
+        interlobar = find_interlobar(nearest_onto(lobes, parenchyma.hu.geometry))
+        pleural_mm = np.minimum(pleural_mm, depth_from(interlobar, parenchyma.in_plane))
+    cells, features = lesion_features(parenchyma, pleural_mm)
+    grid = parenchyma.hu.geometry.scaled(CELL)
+    sigma = smoothing_mm / grid.spacing_mm
+
+    def on_grid(rows: np.ndarray) -> np.ndarray:
+        array = np.zeros((*grid.shape, *rows.shape[1:]), np.float32)
+        array[cells] = rows
+        return array
+
+    keys = [item.key for item in model.classes]
+    classes = output_probabilities(model, features)
+    move_deep_paraseptal(classes, keys, features.column("pleural_depth_mm"))
+    grades = _grade_probabilities(features.column("tissue_g_l"))
+    weights = on_grid(features.column("spongy_share") + np.float32(LEAST_WEIGHT))
+    parameters = [masked_gaussian(on_grid(column), weights, sigma) for column in median_parameters(features, ring).T]
+    return SubtypeMaps(
+        Volume(smooth_probabilities(on_grid(classes), weights, sigma), grid),
+        Volume(smooth_probabilities(on_grid(grades), weights, sigma), grid),
+        Volume(np.stack(parameters, axis=-1), grid),
+    )
+
+
+def _grade_probabilities(tissue_g_l: np.ndarray) -> np.ndarray:
+    """Mild, moderate and severe, with shape (windows, 3)."""
+    intact_g_l = np.clip(np.percentile(tissue_g_l, INTACT_PERCENTILE), *INTACT_RANGE_G_L)
+    is_past = expit((GRADES_BELOW - tissue_g_l[:, None] / intact_g_l) / GRADE_RAMP)
+    return -np.diff(is_past, prepend=1, append=0)
+
+
+def lesion_labels(parenchyma: Parenchyma) -> Volume:
+    """Where each of ``LESIONS`` is more likely than not, as uint8 on the parenchyma's grid."""
+    holes, cysts, lumina = parenchyma.structures[[Structure.HOLE, Structure.CYST, Structure.LUMEN]]
+    is_lesion = parenchyma.lesion_probabilities() > CERTAIN // 2
+    labels = is_lesion * (np.uint8(1) + (cysts > holes)) + (~is_lesion & (lumina > CERTAIN // 2)) * np.uint8(3)
+    return parenchyma.hu.with_array(labels)

@@ -1,0 +1,27 @@
+"""The bundled tissue model: Minkowski functionals of the parenchyma, with the dense class divided into opacities."""
+
+import numpy as np
+
+from ..core.outputs import LabelClass
+from ..core.palette import PURPLE, RED, SAND
+from ..core.volume import Volume
+
+METHOD = "minkowski-network-1"
+OPACITIES = (
+    LabelClass(1, "ground_glass", "Ground glass", SAND),
+    LabelClass(2, "fibrotic", "Reticulation or honeycombing", PURPLE),
+    LabelClass(3, "consolidation", "Consolidation", RED),
+)
+GROUND_GLASS, FIBROTIC, CONSOLIDATION = OPACITIES
+OUTPUTS = ("healthy", "emphysema", *(item.key for item in OPACITIES))
+"""Of its networks, in order."""
+
+
+def split_posteriors(outputs: Volume) -> tuple[Volume, Volume]:
+    """From the posteriors of ``OUTPUTS`` to those of healthy, dense and emphysema, and of ``OPACITIES``.
+
+    All have shape (z, y, x, classes).
+    """
+    healthy, emphysema, opacities = outputs.array[..., 0], outputs.array[..., 1], outputs.array[..., 2:]
+    classes = np.stack([healthy, opacities.sum(axis=-1), emphysema], axis=-1)
+    return outputs.with_array(classes), outputs.with_array(opacities + np.float32(1e-6))

@@ -1,0 +1,110 @@
+"""The subtype and tissue maps of whole scans that no bundled model was fitted on. Readings are model-labelled."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import LungTextureQuantLib as ltq
+from LungTextureQuantLib.core.filters import block_mean, distance_to
+from LungTextureQuantLib.io.scans import load_scan
+from Testing.support import planted_lesions
+from Testing.support.breathing import simulate, with_noise, with_sharp_kernel
+from Testing.support.data import further_scan, shared
+from Testing.support.phantoms import emphysema_share
+
+pytestmark = pytest.mark.real_ct
+STEPS = "subtypes,tissue"
+EMPHYSEMA_SUBTYPES = (2, 3, 4)
+SHARED_SCANS = {"LIDC-IDRI-0002": "data/near-normal-dicom", "LIDC-IDRI-0028": "data/emphysema.nii.gz"}
+RIDER = "RIDER-1129164940"
+LOBE_LABELS = "1=right_upper_lobe,2=right_middle_lobe,3=right_lower_lobe,4=left_upper_lobe,5=left_lower_lobe"
+
+
+def path_of(name):
+    return shared(SHARED_SCANS[name]) if name in SHARED_SCANS else further_scan(name)
+
+
+@pytest.fixture(scope="module")
+def analysed(common_steps):
+    return cache(lambda name: ltq.analyze(path_of(name), steps=STEPS, cache=common_steps))
+
+
+def shares(results):
+    prefixes = ("rca_", "cle_", "tissue_", "opacity_")
+    return {r.measure: r.value for r in results.measures if r.region == "lungs" and r.measure.startswith(prefixes)}
+
+
+@pytest.mark.guards("Subtypes and tissue classes of lungs with no emphysema")
+@pytest.mark.parametrize("name", ["LIDC-IDRI-0002", "LIDC-IDRI-0003", "RICORD-001012"])
+def test_lungs_with_no_emphysema_are_not_painted(analysed, name):
+    results = analysed(name)
+    assert emphysema_share(results) <= 3
+    assert results.measure("rca_paraseptal") <= 0.5
+    assert results.measure("tissue_emphysema") <= 1
+
+
+@pytest.mark.guards("Subtypes and tissue classes of lungs with emphysema")
+@pytest.mark.parametrize(
+    ("name", "region", "least"),
+    [("LIDC-IDRI-0028", "left_upper_lobe", 50), (RIDER, "right_upper_lobe", 30), ("QIN-LSC-0003", "lungs", 80)],
+)
+def test_emphysema_is_found_and_both_maps_agree_on_where(analysed, name, region, least):
+    results = analysed(name)
+    subtypes, tissue = (results.maps[key].volume.array for key in ("subtypes", "tissue"))
+    assert 100 - results.measure("rca_normal", region) - results.measure("rca_other", region) > least
+    assert np.isin(subtypes[tissue == 3], EMPHYSEMA_SUBTYPES).mean() >= 0.9
+
+
+def test_vessels_take_the_class_of_the_lung_around_them(analysed):
+    maps = {key: item.volume.array for key, item in analysed("LIDC-IDRI-0028").maps.items()}
+    vessels = maps["vessels"] > 0
+    assert np.mean(maps["tissue"][vessels] == 2) < 0.01
+    assert np.mean(maps["subtypes"][vessels] == 5) < 0.01
+
+
+def test_labels_change_no_more_across_slices_than_within_them(analysed):
+    subtypes = analysed("LIDC-IDRI-0028").maps["subtypes"].volume
+    step = round(subtypes.geometry.spacing_mm[0] / subtypes.geometry.spacing_mm[2])
+
+    def changes(before, after):
+        return np.mean((before != after)[(before > 0) & (after > 0)])
+
+    labels = subtypes.array
+    assert changes(labels[1:], labels[:-1]) < 1.5 * changes(labels[..., step:], labels[..., :-step])
+
+
+@pytest.mark.guards("Planted paraseptal cysts and bronchi")
+def test_planted_cysts_are_paraseptal_and_planted_bronchi_are_no_holes(analysed):
+    hu = load_scan(path_of("LIDC-IDRI-0002")).hu
+    lobes, spacing_mm = analysed("LIDC-IDRI-0002").maps["lobes"].volume.turned_towards(), hu.geometry.spacing_mm
+    cysts = {}
+    for place, candidates in planted_lesions.places_of_left_lung(lobes.array, spacing_mm).items():
+        centres = planted_lesions.spaced_points(candidates, spacing_mm, 8, 14)
+        hu, cysts[place] = planted_lesions.plant_cysts(hu, lobes.array == 4, centres)
+    deep = distance_to(lobes.array != 3, spacing_mm, 20.0) > 14
+    hu, lumina = planted_lesions.plant_bronchi(hu, planted_lesions.spaced_points(deep, spacing_mm, 22, 12))
+    maps = ltq.analyze(hu, mask=lobes, mask_labels=LOBE_LABELS, steps="subtypes").maps
+    subtypes, lesions = (maps[key].volume.array for key in ("subtypes", "lesions"))
+    for place in planted_lesions.PLACES:
+        assert np.mean(subtypes[cysts[place]] == 3) > 0.9, place
+    assert np.isin(subtypes[lumina], EMPHYSEMA_SUBTYPES).mean() < 0.05
+    bronchi, count = ndimage.label(lumina)
+    assert count >= 12
+    assert np.mean(ndimage.mean(lesions == 3, bronchi, range(1, count + 1)) > 0.1) >= 0.75
+
+
+def with_thick_slices(hu):
+    return ltq.Volume(block_mean(hu.array, (2, 1, 1)).round(), hu.geometry.scaled((2, 1, 1)))
+
+
+@pytest.mark.guards("The sensitivity of subtypes and tissue classes to kernel, noise, slice thickness and breath")
+def test_the_protocol_and_the_breath_move_no_share_by_3_points(analysed, tmp_path):
+    for name in (RIDER, "LIDC-IDRI-0028"):
+        hu = load_scan(path_of(name)).hu
+        others = {"noise": with_noise(hu), "breath": simulate(path_of(name), tmp_path / name, depth=0.25)[0]}
+        others |= {"slices": with_thick_slices(hu)} if name == RIDER else {"kernel": with_sharp_kernel(hu)}
+        for change, other in others.items():
+            changed = shares(ltq.analyze(other, steps=STEPS))
+            assert changed == pytest.approx(shares(analysed(name)), abs=3), (name, change)
