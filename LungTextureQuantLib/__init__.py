@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .research.factors.analysis import analyze_factors as analyze_factors
     from .research.phenotypes.analysis import find_phenotypes as find_phenotypes
     from .study.analysis import analyze as analyze
+    from .study.comparison.comparing import compare as compare
     from .study.registering import register as register
     from .study.step_cache import StepCache as StepCache
     from .training.from_regions import train_model as train_model
@@ -30,6 +31,7 @@ _HOMES = {
     "Volume": "core.volume",
     "analyze": "study.analysis",
     "analyze_factors": "research.factors.analysis",
+    "compare": "study.comparison.comparing",
     "draft_cohort_table": "cohort.table_draft",
     "export_results": "io.export",
     "find_phenotypes": "research.phenotypes.analysis",

@@ -14,6 +14,7 @@ CHECKS = (
     "dates",
     "same-scan",
     "swapped",
+    "order",
     "mask-position",
     "orientation",
     "missing-slices",

@@ -4,6 +4,7 @@ They stand here and not with their steps, since the panel and the export also wo
 """
 
 from collections.abc import Iterable, Mapping
+from itertools import product
 from typing import NamedTuple
 
 from .outputs import LabelClass
@@ -70,6 +71,7 @@ MEASURES = {
     "mass": MeasureKind("Mass", "g"),
     "laa950_normalised": MeasureKind("Normalised LAA-950", "%", "Emphysema: lung destroyed (normalised LAA-950)"),
     "perc15_normalised": MeasureKind("Normalised Perc15", "HU"),
+    "mean_hu_normalised": MeasureKind("Normalised mean density", "HU"),
     "perc15_volume_adjusted": MeasureKind("Perc15, adjusted for volume", "HU"),
     "pd15": MeasureKind("PD15", "g/L", "PD15: the density to compare between visits"),
     "jacobian_median": MeasureKind("Median Jacobian", "ratio"),
@@ -98,7 +100,9 @@ PRM_TOPOLOGY = (
 PATTERN_SHARE = ClassMeasure("pattern_{}", "patterns", "{}", "Lung with latent pattern: {}")
 FACTOR_SCORE = ClassMeasure("{}_score", "factors", "{} score", "Score: {}", SCORE_UNIT)
 FACTOR_SHARE = ClassMeasure("share_{}", "factors", "Lung in {}", "Lung in {}")
+CHANGE_SHARE = ClassMeasure("change_{}", "change", "{}", "Change between visits: {}")
 CLASS_MEASURES = (
+    CHANGE_SHARE,
     SUBTYPE_SHARE,
     SUBTYPE_PROBABILITY,
     GRADE_SHARE,
@@ -123,6 +127,18 @@ def phenotype_score_kinds(number: int) -> dict[str, MeasureKind]:
     }
 
 
+def prm_transition_name(baseline: LabelClass, followup: LabelClass) -> str:
+    return f"prm_{baseline.key}_to_{followup.key}"
+
+
+def prm_transition_kinds(classes: Iterable[LabelClass]) -> dict[str, MeasureKind]:
+    """The share of lung that went from one PRM class to another, or stayed in it, between two visits."""
+    return {
+        prm_transition_name(old, new): MeasureKind(f"{old.name} to {new.name}", "%")
+        for old, new in product(classes, repeat=2)
+    }
+
+
 def measure_kinds(classes_by_map: Mapping[str, Iterable[LabelClass]]) -> dict[str, MeasureKind]:
     """Every measure that results with these maps can hold, by name. A continuous map has no classes."""
     kinds = {
@@ -132,6 +148,8 @@ def measure_kinds(classes_by_map: Mapping[str, Iterable[LabelClass]]) -> dict[st
     }
     for family in CLASS_MEASURES:
         kinds |= family.kinds(classes_by_map.get(family.map_name, ()))
+    if visit_classes := classes_by_map.get("baseline_prm"):
+        kinds |= PRM_SHARE.kinds(visit_classes) | prm_transition_kinds(visit_classes)
     for number in range(1, len(classes_by_map) + 1):
         if f"phenotype_score_{number}" in classes_by_map:
             kinds |= phenotype_score_kinds(number)

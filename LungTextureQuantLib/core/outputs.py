@@ -33,6 +33,22 @@ class Measure(NamedTuple):
     unit: str
 
 
+class Change(NamedTuple):
+    """A row of ``changes.csv``. ``limit`` is the smallest change that counts as real, and infinite if none does."""
+
+    region: str
+    measure: str
+    baseline: float
+    followup: float
+    change: float
+    limit: float
+    unit: str
+
+    @property
+    def is_real(self) -> bool:
+        return abs(self.change) >= self.limit
+
+
 class Finding(NamedTuple):
     """Something that a reader must know before trusting the numbers."""
 

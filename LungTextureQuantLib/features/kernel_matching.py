@@ -53,7 +53,9 @@ def soften_kernel(hu: Volume, width_mm: float) -> Volume:
     )
 
 
-def matching_widths(first: tuple[Volume, Volume], second: tuple[Volume, Volume]) -> tuple[float, float]:
+def matching_widths(
+    first: tuple[Volume, Volume], second: tuple[Volume, Volume], same_within: float = SAME_WITHIN
+) -> tuple[float, float]:
     """For two scans with their lung masks, the width that each is to be ``soften_kernel`` by. At least one is 0.
 
     Each scan is a pair of HU and mask on one grid. The widths are in millimetres.
@@ -62,7 +64,7 @@ def matching_widths(first: tuple[Volume, Volume], second: tuple[Volume, Volume])
     sharpness = [wall.sharpness(0) for wall in walls]
     sharper = int(np.argmax(sharpness))
     target = min(sharpness)
-    if not 0 < SAME_WITHIN * target < sharpness[sharper]:
+    if not 0 < same_within * target < sharpness[sharper]:
         return 0.0, 0.0
     target = max(target, walls[sharper].sharpness(WIDEST_MM))
     width = round(brentq(lambda width: walls[sharper].sharpness(width) - target, 0, WIDEST_MM, xtol=0.01), 2)

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..core.errors import LungTextureQuantError
 from ..core.measures import MeasureKind, measure_kinds
-from ..core.outputs import Finding, LabelClass, Map, Measure, Outputs
+from ..core.outputs import Change, Finding, LabelClass, Map, Measure, Outputs
 from ..core.volume import Volume
 from .atomic import atomic_folder, check_destination
 from .image_writing import write_image
@@ -25,6 +25,7 @@ from .record import StudyRecord
 FORMAT = "lungtexturequant-results"
 FORMAT_VERSION = 1
 STUDY_FILE, MEASURES_FILE = "study.json", "measures.csv"
+CHANGES_FILE = "changes.csv"
 SUFFIXES = {"maps": "nrrd", "arrays": "npz", "pages": "html"}
 
 
@@ -33,6 +34,12 @@ class Results(Outputs):
     """Maps, measures and findings, with ``record``: the settings, inputs, models and steps that led to them."""
 
     record: StudyRecord = field(default_factory=lambda: StudyRecord())
+    changes: list[Change] = field(default_factory=list)
+    """Only a comparison of two visits has any."""
+
+    def change(self, name: str, region: str = "lungs") -> Change:
+        """One measure's change between two visits. Raises ``KeyError`` if it was not compared."""
+        return {(row.measure, row.region): row for row in self.changes}[name, region]
 
     def measure_kinds(self) -> dict[str, MeasureKind]:
         """The title and unit of every measure that these results can hold, by name."""
@@ -80,6 +87,10 @@ class Results(Outputs):
             "arrays": list(self.arrays),
             "pages": list(self.pages),
         }
+        if self.changes:
+            study["has_changes"] = True
+            with (folder / CHANGES_FILE).open("w", newline="", encoding="utf-8") as file:
+                csv.writer(file, lineterminator="\n").writerows([Change._fields, *self.changes])
         write_manifest(folder / STUDY_FILE, study)
 
     @classmethod
@@ -106,6 +117,9 @@ class Results(Outputs):
         with (folder / MEASURES_FILE).open(newline="", encoding="utf-8") as file:
             rows = list(csv.DictReader(file))
         results.measures = [Measure(row["region"], row["measure"], float(row["value"]), row["unit"]) for row in rows]
+        if study.pop("has_changes", False):
+            with (folder / CHANGES_FILE).open(newline="", encoding="utf-8") as file:
+                results.changes = [_parse_change(*cells) for cells in list(csv.reader(file))[1:]]
         results.record = cast(StudyRecord, study)
         return results
 
@@ -119,7 +133,12 @@ def list_own_files(folder: Path) -> set[str]:
 
 
 def _data_files(study: dict[str, Any]) -> list[str]:
-    return [MEASURES_FILE, *(f"{name}.{suffix}" for kind, suffix in SUFFIXES.items() for name in study[kind])]
+    tables = [MEASURES_FILE, CHANGES_FILE] if study.get("has_changes") else [MEASURES_FILE]
+    return [*tables, *(f"{name}.{suffix}" for kind, suffix in SUFFIXES.items() for name in study[kind])]
+
+
+def _parse_change(region: str, measure: str, baseline: str, followup: str, change: str, limit: str, unit: str) -> Change:
+    return Change(region, measure, float(baseline), float(followup), float(change), float(limit), unit)
 
 
 def _read_study(folder: Path) -> dict[str, Any]:

@@ -78,7 +78,7 @@ def label_figure(hu: Volume, cuts: list[Cut], labels: Map) -> Figure:
     """Classes in colour. A healthy one is faint, and lets the scan show through."""
     colours = ListedColormap([BLACK, *(item.colour for item in labels.classes)])
     opacity = np.array([0, *(0.16 if item.is_healthy else 0.45 for item in labels.classes)])
-    figure, panels = _scan_figure([cut.of(hu, nearest=True) for cut in cuts], cuts)
+    figure, panels = scan_figure([cut.of(hu, nearest=True) for cut in cuts], cuts)
     for panel, cut in zip(panels, cuts, strict=True):
         values = cut.of(labels.volume, nearest=True)
         _draw(panel, cut, colours(values, alpha=opacity[values]), interpolation="nearest")
@@ -88,7 +88,7 @@ def label_figure(hu: Volume, cuts: list[Cut], labels: Map) -> Figure:
 def value_figure(
     hu: Volume, cuts: list[Cut], values: Map, mask: Volume, limits: tuple[float, float], nearest: bool = False
 ) -> Figure:
-    figure, panels = _scan_figure([cut.of(hu, nearest=True) for cut in cuts], cuts)
+    figure, panels = scan_figure([cut.of(hu, nearest=True) for cut in cuts], cuts)
     for panel, cut in zip(panels, cuts, strict=True):
         shown = np.ma.masked_where(cut.of(mask, nearest=True) == 0, cut.of(values.volume, nearest=nearest))
         image = _draw(panel, cut, shown, cmap="viridis", vmin=limits[0], vmax=limits[1], alpha=0.75)
@@ -103,10 +103,10 @@ def checkerboard_figure(hu: Volume, cuts: list[Cut], other: Volume, mask: Volume
         first, second = (cut.of(volume, nearest=True) for volume in (hu, other))
         squares = np.indices(first.shape).T * cut.extent_mm / first.shape // 30
         images.append(np.where((squares.sum(axis=-1).T % 2 == 1) & (cut.of(mask, nearest=True) > 0), second, first))
-    return _scan_figure(images, cuts)[0]
+    return scan_figure(images, cuts)[0]
 
 
-def _scan_figure(images: list[np.ndarray], cuts: list[Cut]) -> tuple[Figure, list[Axes]]:
+def scan_figure(images: list[np.ndarray], cuts: list[Cut]) -> tuple[Figure, list[Axes]]:
     ratios = [cut.extent_mm[1] / cut.extent_mm[0] for cut in cuts]
     figure = Figure(figsize=(HEIGHT_INCHES * sum(ratios), HEIGHT_INCHES + 0.3), layout="compressed")
     panels = list(figure.subplots(1, len(cuts), squeeze=False, width_ratios=ratios)[0])

@@ -76,8 +76,7 @@ def analyze(
     Raises:
         LungTextureQuantError: With the cause and the way out.
     """
-    keywords = dict(locals())
-    inputs = {role: own for role in Role if (own := _scan_input(role, keywords))}
+    inputs = scan_inputs(dict(locals()))
     names = None if steps is None else split_names(steps)
     model_files = load_models(models)
     chosen = wanted_steps(names, EXPIRATION in inputs, model_files, skip_unsuited_models)
@@ -110,6 +109,11 @@ def analyze(
         accept=list(settings.accept),
     )
     return run_steps(visit, settings, chosen, asked_for, whole.part(read, 1), cache)
+
+
+def scan_inputs(keywords: Mapping[str, Any]) -> dict[Role, ScanInput]:
+    """The scans that the keywords of ``analyze`` give."""
+    return {role: own for role in Role if (own := _scan_input(role, keywords))}
 
 
 def _scan_input(role: Role, keywords: Mapping[str, Any]) -> ScanInput | None:

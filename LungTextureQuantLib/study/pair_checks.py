@@ -23,15 +23,15 @@ SAME_BREATH_WITHIN = 0.03
 def check_scans(visit: Visit, accept: Collection[str]) -> Iterator[Finding]:
     """What headers and voxels can tell before any work is done. No message repeats an id or a date."""
     first, second = visit.scans[INSPIRATION], visit.scans[EXPIRATION]
-    if _differ(first.identity.patient_id, second.identity.patient_id):
+    if differ(first.identity.patient_id, second.identity.patient_id):
         yield implausible("patient", accept, "The two scans have different patient ids.", "Check the pair")
-    if _days_apart(first.identity.study_date, second.identity.study_date) > MAX_DAYS_APART:
+    if abs(days_between(first.identity.study_date, second.identity.study_date)) > MAX_DAYS_APART:
         problem = f"The two scans' study dates are more than {MAX_DAYS_APART} days apart."
         yield implausible("dates", accept, problem, "Give the two scans of one visit")
     if np.array_equal(first.hu.array, second.hu.array):
         problem = "The inspiration and the expiration are the same scan."
         yield implausible("same-scan", accept, problem, "Give the other scan, or no expiration")
-    if _differ(first.acquisition.kernel, second.acquisition.kernel):
+    if differ(first.acquisition.kernel, second.acquisition.kernel):
         yield Finding(
             "kernels-differ",
             f"The two scans have different kernels ({first.acquisition.kernel} and {second.acquisition.kernel}). "
@@ -90,13 +90,15 @@ def _swapped(accept: Collection[str], how: str) -> Finding:
     )
 
 
-def _differ(one: str | None, other: str | None) -> bool:
+def differ(one: str | None, other: str | None) -> bool:
+    """Whether two values from headers are both known, and not the same."""
     return bool(one and other and one.casefold() != other.casefold())
 
 
-def _days_apart(one: str | None, other: str | None) -> int:
+def days_between(one: str | None, other: str | None) -> int:
+    """From one DICOM date to another; 0 if either is unknown."""
     try:
         first, second = (date.fromisoformat((text or "").replace(".", "")) for text in (one, other))
     except ValueError:  # absent, or blanked by an anonymiser
         return 0
-    return abs((first - second).days)
+    return (second - first).days

@@ -111,7 +111,7 @@ class _Analysis:
         for run, outputs in self._outputs.items():
             grid = self._visit.scans[run.role].stored_grid
             for name, item in outputs.maps.items():
-                outputs.maps[name] = _onto_stored_grid(item, grid)
+                outputs.maps[name] = onto_stored_grid(item, grid)
         return self._gather(list(self._outputs), self._record)
 
     def _describe_inputs(self) -> dict[str, object]:
@@ -198,7 +198,7 @@ def _named_for_role(outputs: Outputs, role: Role) -> Outputs:
     )
 
 
-def _onto_stored_grid(item: Map, grid: Geometry) -> Map:
+def onto_stored_grid(item: Map, grid: Geometry) -> Map:
     """Give a label map the extent and the axis order of its scan's own file."""
     if not item.classes:
         return item

@@ -3,6 +3,6 @@
 Each imports the library only when it runs, so that ``--help`` answers at once.
 """
 
-from . import analyze, batch, cohort, export, register, reproduce, train
+from . import analyze, batch, cohort, compare, export, register, reproduce, train
 
-COMMANDS = (analyze, register, batch, export, train, cohort, reproduce)
+COMMANDS = (analyze, compare, register, batch, export, train, cohort, reproduce)

@@ -1,0 +1,1 @@
+"""Change between two visits of one patient. Start at ``comparing``."""
