@@ -14,9 +14,10 @@ from typing import NamedTuple
 from ..core.errors import LungTextureQuantError
 from ..core.fingerprint import fingerprint
 from ..core.names import split_names
+from ..core.notices import notify
 from ..core.progress import COMPILING, Progress, ProgressCallback
 from ..core.remedies import Keyword
-from ..core.roles import EXPIRATION, Role
+from ..core.roles import EXPIRATION, INSPIRATION, Role
 from ..core.version import VERSION
 from ..study.selection import checked_options, load_models, wanted_steps
 from ..study.settings import Settings
@@ -24,17 +25,21 @@ from ..study.staleness import fingerprint_runs, plan_runs
 from .batch_folder import BatchFolder, open_batch_folder
 from .case_inputs import file_state, memory_needed
 from .case_process import Job, Outcome
+from .change_files import write_change_files
 from .cluster_pool import ClusterPool
 from .cohort_files import write_cohort_files
-from .cohort_table import OUTPUTS, PATHS, Case, CohortTable, read_cohort_table
-from .finished_batch import keep_pattern_model, write_sources
+from .cohort_table import COMPARISONS_FILE, OUTPUTS, PATHS, VISIT_OUTPUTS, Case, CohortTable, read_cohort_table
+from .finished_batch import keep_pattern_model, source_of, write_sources
 from .local_pool import LocalPool
+from .visit_pairs import VisitPair, pair_visits
 from .wording import Cause, name_columns, word_for_file
 
 POLL_SECONDS = 0.25
 TIME_LIMIT_MIN = 60.0
 """Far above the few minutes of a pair on one core (docs/validation.md), to allow for compiling and for slow drives."""
 NAMED_CASES = 3
+COMPARISON_COST = 0.5
+"""Its time over a case's, for the progress."""
 RECORDED_CHOICES = ("label", "accept")
 """They stand in a case's folder whether or not a step rests on them."""
 MAX_LOSSES = 3
@@ -60,6 +65,7 @@ def run_batch(
     scheduler: str | None = None,
     only: Collection[str] | None = None,
     time_limit: float = TIME_LIMIT_MIN,
+    compare: bool = True,
     progress: ProgressCallback | None = None,
 ) -> BatchOutcome:
     """Analyse a cohort into a folder for each case, ``cohort.csv``, ``failures.csv`` and ``cohort.html``.
@@ -72,6 +78,8 @@ def run_batch(
         scheduler: The address of a Dask scheduler, whose workers then do the work.
         only: Names of the cases to run now. The others are left as they are.
         time_limit: Minutes, after which a case is stopped and fails.
+        compare: Compare each later visit of a subject with the first, into ``comparisons.csv`` and ``changes.csv``.
+            A comparison that fails is no failed case, and is logged as a warning.
         progress: Called with the fraction done and a message with the time left and the running cases. It cancels
             by raising ``Cancelled``.
 
@@ -96,15 +104,22 @@ def run_batch(
     _check_apart(cases, Path(out).resolve())
     settings = _Settings(steps, models)
     whole = Progress(progress)
+    pairs = pair_visits(cases) if compare else []
+    analysed_by = 0.01 + 0.98 * len(cases) / (len(cases) + COMPARISON_COST * len(pairs))
     settings.check_models(has_expiration=any(EXPIRATION in case.inputs for case in cases))
     with (
         closing(LocalPool(workers) if scheduler is None else ClusterPool(scheduler)) as pool,
         open_batch_folder(out) as folder,
     ):
+        for name in (*OUTPUTS, *filter(folder.has_written, VISIT_OUTPUTS)):  # they would tell of folders that change
+            folder.remove_cohort_file(name)
         run = _Run(folder, settings, time_limit)
         for case in whole.part(0, 0.01, "Looking for finished cases").over(cases):
             run.look_at(case, is_chosen=case.name in chosen)
-        run.work(pool, whole.part(0.01, 0.99))
+        run.work(pool, whole.part(0.01, analysed_by))
+        if pairs:
+            comparisons = _Comparisons(folder, _Settings(None, ()), time_limit)
+            comparisons.compare(pairs, run.finished, chosen, pool, whole.part(analysed_by, 0.99))
         finished = [case for case in cases if case.name in run.finished]
         failures = [(case, word_for_file(run.failures[case.name])) for case in cases if case.name in run.failures]
         write_sources(folder.path, cases, run.finished)
@@ -178,6 +193,8 @@ class _Settings:
 class _Run:
     """The state of each case. It holds no results, so that its memory does not grow with them."""
 
+    noun = "cases"
+
     def __init__(self, folder: BatchFolder, settings: _Settings, time_limit_min: float) -> None:
         self._folder = folder
         self._settings = settings
@@ -192,15 +209,13 @@ class _Run:
         self.finished: set[str] = set()
         self.failures: dict[str, LungTextureQuantError] = {}
         self.analysed = 0
-        for name in OUTPUTS:  # they would tell of folders that are about to change
-            folder.remove_cohort_file(name)
 
     def look_at(self, case: Case, is_chosen: bool) -> None:
         """Count a case as finished if that shows without reading its files, and otherwise queue it."""
         try:
             if case.problem:
                 raise LungTextureQuantError(case.problem)
-            settings = self._settings.digest(case)
+            settings = self._digest(case)
             entry = self._folder.entry(case.name)
             if entry and entry.settings == settings:
                 if entry.state and entry.state == file_state(case.inputs):
@@ -235,7 +250,7 @@ class _Run:
             if pool.is_waiting:
                 began += POLL_SECONDS
             elif told[0] != left or now > told[1] + 10:
-                counts = f"{earlier + total - left} of {earlier + total} cases"
+                counts = f"{earlier + total - left} of {earlier + total} {self.noun}"
                 failed = f"{len(self.failures)} failed" if self.failures else ""
                 message = ", ".join(filter(None, [counts, failed, time_left(now - began, done, total)]))
                 told = left, now
@@ -246,6 +261,9 @@ class _Run:
             for name, outcome in pool.finished(POLL_SECONDS):
                 self._take(*self._started.pop(name), outcome)
 
+    def _digest(self, case: Case) -> str:
+        return self._settings.digest(case)
+
     def _job(self, case: Case) -> Job:
         self._tries[case.name] += 1
         entry = self._folder.entry(case.name)
@@ -254,10 +272,10 @@ class _Run:
             "inputs": case.inputs,
             "steps": self._settings.steps,
             "models": self._models,
-            "folder": str(self._folder.scratch / f"{case.row}-{self._tries[case.name]}"),
+            "folder": str(self._folder.scratch / f"{self.noun}-{case.row}-{self._tries[case.name]}"),
             "out": str(self._folder.path),
             "time_limit_min": self._time_limit_min,
-            "known_content": entry.content if entry and entry.settings == self._settings.digest(case) else None,
+            "known_content": entry.content if entry and entry.settings == self._digest(case) else None,
         }
 
     def _memory(self, case: Case) -> float:
@@ -277,7 +295,7 @@ class _Run:
             self._fail(case, LungTextureQuantError.from_json(outcome["failure"]))
         elif "summary" in outcome:
             try:
-                self._folder.publish(case.name, fresh, self._settings.digest(case), outcome)
+                self._folder.publish(case.name, fresh, self._digest(case), outcome)
                 self.finished.add(case.name)
                 self.analysed += 1
             except LungTextureQuantError as error:
@@ -293,3 +311,63 @@ class _Run:
         )  # without its frames and their arrays
         with suppress(LungTextureQuantError):  # a folder with the user's own files stays where it is
             self._folder.set_aside(case.name)
+
+
+class _Comparisons(_Run):
+    """The comparisons of finished cases. Each runs as a case does, and is kept while both of its cases are."""
+
+    noun = "comparisons"
+
+    def compare(
+        self,
+        pairs: Sequence[VisitPair],
+        finished: Collection[str],
+        chosen: Collection[str],
+        pool: LocalPool | ClusterPool,
+        progress: Progress,
+    ) -> None:
+        """``finished`` and ``chosen`` name cases. Their tables are written too."""
+        for pair in pairs:
+            visits = (pair.baseline, pair.followup)
+            self.look_at(self._as_case(pair, finished), is_chosen=any(case.name in chosen for case in visits))
+        self.work(pool, progress)
+        causes = {pair.name: "It has not been run yet." for pair in pairs}
+        causes |= {name: word_for_file(error) for name, error in self.failures.items()}
+        write_change_files(self._folder, pairs, self.finished, causes)
+        if self.failures:
+            path = self._folder.path / COMPARISONS_FILE
+            notify(f"{len(self.failures)} of {len(pairs)} later visits were not compared. The causes are in {path}.")
+
+    def _as_case(self, pair: VisitPair, finished: Collection[str]) -> Case:
+        visits = (pair.baseline, pair.followup)
+        problem = pair.problem
+        for case in visits:
+            if case.name not in finished:
+                problem = f"{case.title} has failed, or has not been run."
+            elif not self._folder.summary(case.name)["inputs"][INSPIRATION]["contiguous"]:
+                problem = f"{case.title} has single or spaced slices, which cannot be registered."
+        inputs = {
+            "visits": [
+                {
+                    "subject": case.subject,
+                    "visit": case.visit,
+                    "title": case.title,
+                    "folder": str(self._folder.path / case.name),
+                    "source": source_of(case),
+                }
+                for case in visits
+            ],
+            "label": pair.title,
+            "accept": sorted({check for case in visits for check in case.inputs.get("accept", ())}),
+        }
+        return pair.followup._replace(name=pair.name, inputs=inputs, problem=problem)
+
+    def _digest(self, case: Case) -> str:
+        """The cases' own digests cover their accepted checks, and the program's version."""
+        entries = (self._folder.entry(Path(visit["folder"]).name) for visit in case.inputs["visits"])
+        return fingerprint([entry and (entry.settings, entry.content) for entry in entries], case.inputs["label"])
+
+    def _memory(self, case: Case) -> float:
+        """As much as a breath-hold pair of these scans."""
+        scans = (visit["source"][INSPIRATION] for visit in case.inputs["visits"])
+        return super()._memory(case._replace(inputs=dict(zip(Role, scans, strict=True))))

@@ -109,6 +109,10 @@ class BatchFolder:
             self.remove_cohort_file(name)  # a spreadsheet may have saved it again meanwhile
             self._ledger.execute("REPLACE INTO cohort_files VALUES (?, ?)", [name, digest_file(path)])
 
+    def has_written(self, name: str) -> bool:
+        """Whether a run has written this cohort file."""
+        return self._ledger.execute("SELECT 1 FROM cohort_files WHERE name=?", [name]).fetchone() is not None
+
     def remove_cohort_file(self, name: str) -> None:
         """One that the user has changed gets another name. One with no digest to tell by is kept out of sight."""
         path = self.path / name

@@ -27,7 +27,8 @@ class Job(TypedDict):
     """One case for a worker.
 
     Attributes:
-        inputs, steps, models: For ``analyze``.
+        inputs, steps, models: For ``analyze``. A comparison's inputs have the fields of two ``FinishedCase`` as
+            ``visits``, with a ``label`` and the checks to ``accept``.
         folder: Where to save, in the batch's folder ``out``.
         version: The driver's.
         known_content: The digest of the case's files with which there is nothing to do.

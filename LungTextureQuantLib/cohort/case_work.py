@@ -2,18 +2,22 @@
 
 import base64
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+from ..core.checks import parse_accepted
 from ..core.errors import Cancelled, LungTextureQuantError
-from ..core.progress import ProgressCallback
+from ..core.progress import Progress, ProgressCallback
 from ..core.remedies import Action, Keyword, Part, Remedy
 from ..core.version import VERSION
 from ..io.atomic import CannotSave, cannot_save
+from ..io.results import Results
 from ..report.thumbnail import thumbnail
 from ..study.analysis import analyze
+from ..study.comparison.analysed_visit import MAPS_READ, AnalysedVisit
+from ..study.comparison.assembly import compare_analysed
 from .case_inputs import content_digest, file_state
 from .case_process import CaseSummary, Job, Outcome
-from .finished_batch import read_inspiration
+from .finished_batch import FinishedCase, read_inspiration
 from .mask_check import left_out_percent
 
 
@@ -60,6 +64,10 @@ def _analysed(job: Job, progress: ProgressCallback) -> Outcome:
             raise Cancelled
         progress(fraction, message)
 
+    if "visits" in inputs:
+        results = _compare_cases(inputs, Progress(while_wanted))
+        results.save(folder)
+        return {**files, "summary": _summarise(results, 0.0), "thumbnail": ""}
     while_wanted(0, "Reading the inspiration")
     scan = read_inspiration(inputs)
     if "spacing" not in inputs and not inputs.get("hu_offset"):  # which analyze would apply a second time
@@ -70,13 +78,26 @@ def _analysed(job: Job, progress: ProgressCallback) -> Outcome:
     while_wanted(1, "Saving the results")
     results.save(folder)
     lungs = results.maps["lungs"].volume.turned_towards().array
-    summary = CaseSummary(
+    summary = _summarise(results, left_out_percent(scan.hu, lungs, results.facts["calibration"]["trachea_hu"]))
+    return {**files, "summary": summary, "thumbnail": base64.b64encode(thumbnail(results, scan)).decode()}
+
+
+def _compare_cases(inputs: dict[str, Any], progress: Progress) -> Results:
+    visits = []
+    for fields in progress.part(0, 0.2, "Reading the visits").over(inputs["visits"]):
+        case = FinishedCase(**fields | {"folder": Path(fields["folder"])})
+        visits.append(AnalysedVisit(case.inspiration(), case.results(MAPS_READ)))
+    accepted = parse_accepted(inputs["accept"])
+    return compare_analysed(visits[0], visits[1], inputs["label"], accepted, progress.part(0.2, 1))
+
+
+def _summarise(results: Results, mask_left_out: float) -> CaseSummary:
+    return CaseSummary(
         inputs=results.record["inputs"],
         models=results.record["models"],
         measures=results.measures,
         findings=results.findings,
         facts=results.facts,
         has_report="report" in results.pages,
-        mask_left_out=left_out_percent(scan.hu, lungs, results.facts["calibration"]["trachea_hu"]),
+        mask_left_out=mask_left_out,
     )
-    return {**files, "summary": summary, "thumbnail": base64.b64encode(thumbnail(results, scan)).decode()}

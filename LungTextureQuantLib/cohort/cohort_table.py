@@ -13,6 +13,7 @@ from ..core.roles import INSPIRATION, Role
 from ..io.numbers import DECIMAL, read_number
 from ..io.scan_input import InputKind, scan_keywords
 from ..io.tables import read_table
+from .visit_times import TIME_COLUMNS, VisitTime, read_visit_time
 
 
 def _scan_columns(kind: InputKind) -> tuple[str, ...]:
@@ -29,6 +30,8 @@ COLUMNS = ("subject", "visit", *OPTIONS)
 ABSENT = {"", "-", "na", "n/a", "nan", "none", "null"}
 COHORT_FILE, FAILURES_FILE, PAGE_FILE = OUTPUTS = ("cohort.csv", "failures.csv", "cohort.html")
 """What lies beside the cases' folders."""
+COMPARISONS_FILE, CHANGES_FILE = VISIT_OUTPUTS = ("comparisons.csv", "changes.csv")
+"""The same if a subject has several visits."""
 HEADING_EXTRAS = (
     r"^insp[a-z]*_|lung_|_(scan|ct|image|path|file|folder|dir|instance|uid)(?=_|$)"
     r"|(?<=spacing)_mm$|(?<=offset)_hu$|(?<=volume)_ml$"
@@ -51,6 +54,7 @@ class Case(NamedTuple):
     row: int
     inputs: dict[str, Any]
     problem: str = ""
+    time: VisitTime = VisitTime()
 
     @property
     def title(self) -> str:
@@ -66,7 +70,7 @@ def read_cohort_table(path: str | os.PathLike[str]) -> CohortTable:
     """Read a CSV or xlsx table. A bad value spoils its own case, and doubt about who is who spoils the table."""
     table = read_table(Path(path), REQUIRED)
     folder = Path(path).absolute().parent
-    ignored = [name for name in table.columns if name not in COLUMNS]
+    ignored = [name for name in table.columns if name not in (*COLUMNS, *TIME_COLUMNS)]
     for name in ignored:
         stem = re.sub(r"^exp(iratory)?(?=_|$)", "expiration", re.sub(HEADING_EXTRAS, "", name))
         unused = [column for column in COLUMNS if column not in table.columns and abs(len(column) - len(stem)) < 2]
@@ -97,7 +101,7 @@ def case_name(subject: str, visit: str) -> str:
     """``SUBJECT`` or ``SUBJECT_VISIT``, if every system takes that as one plain folder; else its words and a digest."""
     name = unicodedata.normalize("NFC", f"{subject}_{visit}" if visit else subject)
     is_plain = re.fullmatch(r"\w([\w .-]*[\w-])?", name) and len(name.encode()) <= 100
-    if is_plain and name.casefold() not in OUTPUTS and not _is_device(name):
+    if is_plain and name.casefold() not in (*OUTPUTS, *VISIT_OUTPUTS) and not _is_device(name):
         return name
     digest = hashlib.sha256(f"{subject}\0{visit}".encode()).hexdigest()[:8]
     return "-".join(["_".join(re.findall(r"\w+", name))[:40] or "case", digest])
@@ -121,7 +125,8 @@ def _case(row: int, cells: dict[str, str], folder: Path) -> Case:
                 problem = f"In row {row}, {column} is '{text}', which {error}."
     if "inspiration" not in inputs:
         problem = f"Row {row} names no inspiration scan. Fill it in, or remove the row."
-    return case._replace(inputs=inputs, problem=problem)
+    filled = {column: text for column, text in cells.items() if text.casefold() not in ABSENT}
+    return case._replace(inputs=inputs, problem=problem, time=read_visit_time(row, filled))
 
 
 def _value(column: str, text: str, folder: Path) -> Any:

@@ -76,13 +76,17 @@ def read_inspiration(inputs: dict[str, Any]) -> Scan:
     return read_scan({INSPIRATION: ScanInput.from_keywords(INSPIRATION, inputs)}, INSPIRATION)
 
 
+def source_of(case: Case) -> dict[str, Any]:
+    """What reading its inspiration takes."""
+    return {key: case.inputs[key] for key in READING_OPTIONS if key in case.inputs}
+
+
 def write_sources(batch: Path, cases: Iterable[Case], finished: Collection[str]) -> None:
     with atomic_file(batch / SOURCES_FILE) as path, path.open("w", encoding="utf-8") as file:
         for case in cases:
             line = {"subject": case.subject, "visit": case.visit, "title": case.title}
-            source = {key: case.inputs[key] for key in READING_OPTIONS if key in case.inputs}
             folder = case.name if case.name in finished else None
-            print(json.dumps(line | {"folder": folder, "source": source}), file=file)
+            print(json.dumps(line | {"folder": folder, "source": source_of(case)}), file=file)
 
 
 def keep_pattern_model(batch: Path, model: ModelFile | None) -> None:

@@ -18,6 +18,8 @@ NEIGHBOURHOOD_MM = 5.0
 """The standard deviation of the Gaussian over which change is averaged."""
 PARENCHYMA_G_PER_L = 150.0
 """What is denser at both visits is mostly vessel, and weighs less with the square of its density."""
+SOLID_G_PER_L = 600.0
+"""What is denser at both visits, such as a large vessel, is stable whatever the lung around it does."""
 MIN_EVIDENCE = 0.05
 """The weight in a neighbourhood below which nothing is marked. Plain parenchyma all around weighs 1."""
 SCATTER_SDS = 3.0
@@ -41,8 +43,9 @@ def map_change(
         voxel_mm: Of the isotropic grid.
         doubt_hu: By how much the visits' calibrations may differ. It is added to the limits.
     """
+    lesser = np.minimum(baseline, followup)
     deep = binary_erosion(lung, voxel_mm, PLEURAL_MARGIN_MM)
-    weights = deep * (PARENCHYMA_G_PER_L / np.minimum(baseline, followup).clip(PARENCHYMA_G_PER_L)) ** 2
+    weights = deep * (PARENCHYMA_G_PER_L / lesser.clip(PARENCHYMA_G_PER_L)) ** 2
     sigma = NEIGHBOURHOOD_MM / voxel_mm
     evidence = gaussian(weights, sigma)
     is_judged = evidence > MIN_EVIDENCE
@@ -58,5 +61,5 @@ def map_change(
     for label, signed in ((LOST, -change), (GAINED, change)):
         patches, count = ndimage.label((signed > outline) & is_judged & (labels > 0))
         cores_ml = np.bincount(patches[deep & (signed > core)], minlength=count + 1) * voxel_mm**3 / 1000
-        labels[(patches > 0) & (cores_ml >= MIN_CORE_ML)[patches]] = label
+        labels[(patches > 0) & (cores_ml >= MIN_CORE_ML)[patches] & (lesser < SOLID_G_PER_L)] = label
     return labels

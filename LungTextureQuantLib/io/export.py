@@ -61,6 +61,10 @@ def export_results(
     found = None
     if "lungs" not in results.maps:
         raise LungTextureQuantError(f"{results_dir} has no lung mask to export. Give a folder that analyze wrote.")
+    if SEG in chosen and results.changes:
+        raise LungTextureQuantError(
+            f"{results_dir} holds a comparison, which DICOM export does not take. Leave out ", Keyword("source"), "."
+        )
     if source is not None and SEG in chosen:
         found = analysed_series(results, Path(source), series, whole.part(0.1, 0.3, "Checking the source series"))
     labels = {name: item for name, item in results.maps.items() if item.classes}

@@ -137,7 +137,9 @@ def _data_files(study: dict[str, Any]) -> list[str]:
     return [*tables, *(f"{name}.{suffix}" for kind, suffix in SUFFIXES.items() for name in study[kind])]
 
 
-def _parse_change(region: str, measure: str, baseline: str, followup: str, change: str, limit: str, unit: str) -> Change:
+def _parse_change(
+    region: str, measure: str, baseline: str, followup: str, change: str, limit: str, unit: str
+) -> Change:
     return Change(region, measure, float(baseline), float(followup), float(change), float(limit), unit)
 
 

@@ -1,4 +1,4 @@
-"""``register``: two scans to a displacement field, with nothing else analysed."""
+"""``register``: two scans to a displacement field and its report, with nothing else analysed."""
 
 import time
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ import numpy as np
 from ..anatomy.body import unscanned
 from ..anatomy.coarse_scan import coarsen_scan
 from ..anatomy.lungs import MIN_LUNG_ML, segment_airways, segment_lungs
+from ..anatomy.sides import LEFT, RIGHT
 from ..anatomy.user_mask import interpret_user_mask
 from ..core.checks import judge_concerns, parse_accepted
 from ..core.errors import LungTextureQuantError
@@ -27,6 +28,7 @@ from ..motion import registration
 from ..motion.quality import Quality
 from ..motion.registration import MaskedScan, Registration
 from .context import MARGIN_MM
+from .measures import measure_row
 from .visit import input_facts
 
 MECHANICS_TITLES = {
@@ -99,6 +101,7 @@ def register(
     results.add(Outputs(findings=findings))
     box = bounding_box(scans[0].lungs.array, MARGIN_MM // scans[0].hu.geometry.spacing_mm)
     results.add(registration_outputs(found, scans[0], scans[1], box, "registered_moving"))
+    _add_measures_and_report(results, scans[0])
     covered = results.maps["covered"]
     results.maps["covered"] = replace(covered, volume=covered.volume.turned_towards(grids[0].directions))
     return results
@@ -146,6 +149,27 @@ def registration_outputs(
         )
         outputs.findings.append(Finding("mass-balance", message))
     return outputs
+
+
+def _add_measures_and_report(results: Results, fixed: MaskedScan) -> None:
+    """By side too where the lungs were found, since a user's mask does not say which lung is which."""
+    from ..report.registration_page import registration_page  # matplotlib would slow the start of every worker
+
+    covered = fixed.lungs.array * results.maps["covered"].volume.array
+    on_field = fixed.hu.with_array(covered).resampled(results.maps["jacobian"].volume.geometry, nearest=True, outside=0)
+    labels = {"lungs": (RIGHT, LEFT)}
+    if fixed.lungs.array.dtype != bool:
+        labels |= {"right": (RIGHT,), "left": (LEFT,)}
+    for region, sides in labels.items():
+        if (inside := np.isin(on_field.array, sides)).any():
+            maps = {name: results.maps[name].volume.array[inside] for name in MECHANICS_TITLES}
+            values = {
+                "volume": sum(np.count_nonzero(covered == side) for side in sides) * fixed.hu.geometry.voxel_ml,
+                "volume_ratio": maps["jacobian"].mean(dtype=float),
+                **{f"{name}_median": np.median(own) for name, own in maps.items()},
+            }
+            results.measures += [measure_row(region, name, value) for name, value in values.items()]
+    results.pages["report"] = registration_page(results, fixed.hu, fixed.lungs)
 
 
 def _found_lungs(scan: Scan) -> np.ndarray:

@@ -104,5 +104,5 @@ def write_cohort(folder, subjects=52, seed=0):
 def plant_cohort(folder, subjects=52, seed=0, steps="density,multiscale", **keywords):
     """Run the batch too. The keywords are those of ``run_batch``."""
     cohort = write_cohort(folder, subjects, seed)
-    assert not run_batch(cohort.table, cohort.batch, steps=steps, **keywords).failures
+    assert not run_batch(cohort.table, cohort.batch, steps=steps, compare=False, **keywords).failures
     return cohort

@@ -30,6 +30,7 @@ def add_to(commands: Commands) -> None:
         help="a setting of a step",
     )
     add("--only", action="append", metavar="CASE", help="try this case alone; may be repeated")
+    add("--no-compare", action="store_false", dest="compare", help="do not compare a subject's visits")
     add(
         "--time-limit",
         type=number,
@@ -47,7 +48,7 @@ def add_to(commands: Commands) -> None:
 
 
 def batch(table: str, out: str, settings: list[tuple[str, str]], **keywords: Any) -> int | None:
-    from ...cohort.cohort_table import FAILURES_FILE, PAGE_FILE, read_cohort_table
+    from ...cohort.cohort_table import COMPARISONS_FILE, FAILURES_FILE, PAGE_FILE, read_cohort_table
 
     cohort = read_cohort_table(table)
     if cohort.ignored_columns:
@@ -61,6 +62,8 @@ def batch(table: str, out: str, settings: list[tuple[str, str]], **keywords: Any
     print(f"{outcome.analysed} analysed, {outcome.reused} finished earlier, {len(outcome.failures)} failed.")
     if outcome.failures:
         print(f"The causes are in {Path(out, FAILURES_FILE)}.")
+    if Path(out, COMPARISONS_FILE).exists():
+        print(f"The verdicts on later visits are in {Path(out, COMPARISONS_FILE)}.")
     print(f"Results are in {out}. Open {PAGE_FILE} there.")
     return SOME_FAILED if outcome.failures else None
 

@@ -26,4 +26,6 @@ def register(out: str, overwrite: bool, **inputs: Any) -> None:
     results.save(out, overwrite=overwrite)
     for finding in results.findings:
         print(f"Finding: {finding.message}")
-    print(f"The registration is {results.facts['registration']['verdict']}. Results are in {out}")
+    print(
+        f"The registration is {results.facts['registration']['verdict']}. Results are in {out}. Open report.html there."
+    )

@@ -24,8 +24,6 @@ from .verdict import list_parts, reach_verdict
 from .visit_checks import check_visits, describe_checks
 from .visit_inputs import keyword_at
 
-SIMILAR_BREATH = (0.8, 1.25)
-"""The follow-up's lung volume over the baseline's. A heuristic."""
 COMPARED_IN_PLACE = ("regions", "density", "lobes")
 """The steps whose measures are taken again in the lung that both visits show, or describe no lung."""
 
@@ -86,11 +84,9 @@ def _measure(pair: RegisteredVisits, results: Results, progress: Progress) -> No
         changes += prm_changes
     changes += _compare_others(baseline.results, followup.results, {row.measure for row in changes})
     results.changes = [row._replace(limit=NO_LIMIT) for row in changes] if matching.obstacles else changes
-    volumes = results.change("volume")
-    breath = volumes.followup / volumes.baseline
-    if not SIMILAR_BREATH[0] < breath < SIMILAR_BREATH[1]:
+    if not pair.has_similar_breath:
         message = (
-            f"The follow-up's lungs have {breath:.0%} of the baseline's volume. Blood moves with so different a "
+            f"The follow-up's lungs have {pair.volume_ratio:.0%} of the baseline's volume. Blood moves with so different a "
             "breath, so the correction is less sure than the limits allow for."
         )
         results.findings.append(Finding("breaths-differ", message))
@@ -98,7 +94,7 @@ def _measure(pair: RegisteredVisits, results: Results, progress: Progress) -> No
     results.facts["comparison"] = {
         "verdict": verdict.value,
         "reasons": reasons,
-        "volume_ratio": round(breath, 4),
+        "volume_ratio": round(pair.volume_ratio, 4),
         "softening_mm": list(matching.softening_mm),
         "air_hu": [round(hu, 1) for hu in matching.air_hu],
         **describe_checks(baseline.scan, followup.scan),

@@ -67,7 +67,10 @@ def compare_corrected(pair: RegisteredVisits, matched: tuple[Volume, Volume], ma
 
 
 def compare_plain(pair: RegisteredVisits, matching: Matching) -> Iterator[Change]:
-    """Volume, and densitometry in the scans' own HU. Nothing is corrected, so the limits allow for breath and air."""
+    """Volume, and densitometry in the scans' own HU. Nothing is corrected, so the limits allow for breath and air.
+
+    There are none if the noise or the breath differs much.
+    """
     earlier, later = (
         {
             region: {"volume": len(own) * visit.hu.geometry.voxel_ml} | densitometry(own, visit.hu.geometry.voxel_ml)
@@ -76,6 +79,7 @@ def compare_plain(pair: RegisteredVisits, matching: Matching) -> Iterator[Change
         for visit, regions in zip(pair.visits, pair.regions, strict=True)
     )
     histograms = _histograms(pair.regions[0], pair.visits[0].hu.array)
+    is_comparable = matching.has_same_noise and pair.has_similar_breath
     shift_hu = abs(matching.air_hu[1] - matching.air_hu[0]) + matching.air_doubt_hu
     for region in filter(later.__contains__, earlier):
         before = earlier[region]
@@ -88,7 +92,7 @@ def compare_plain(pair: RegisteredVisits, matching: Matching) -> Iterator[Change
             limit = limits.propagate_limit(statistic, histograms[region], factors, shift_hu, matching.air_hu[0])
             own_limits[name] = max(limit, _least_limit(name))
         for name in filter(after.__contains__, before):
-            limit = own_limits.get(name, NO_LIMIT) if matching.has_same_noise else NO_LIMIT
+            limit = own_limits.get(name, NO_LIMIT) if is_comparable else NO_LIMIT
             yield change_row(region, name, before[name], after[name], float(limit), MEASURES[name].unit)
 
 
@@ -104,7 +108,9 @@ def _histograms(regions: Regions, hu: np.ndarray, weights: np.ndarray | None = N
     """Of each region that has voxels. The arrays lie on the regions' grid."""
     lung = regions.zones.array > 0
     count = (len(ZONES) + 1) * LOBE_LABELS
-    table = limits.count_by_label(hu[lung], joint_labels(regions)[lung], count, None if weights is None else weights[lung])
+    table = limits.count_by_label(
+        hu[lung], joint_labels(regions)[lung], count, None if weights is None else weights[lung]
+    )
     table = table.reshape(len(ZONES) + 1, LOBE_LABELS, -1)
     volumes = {name: table[numbers].sum(axis=(0, 1)) for name, numbers in ZONES_BY_REGION.items()}
     volumes |= {name: table[:, number].sum(axis=0) for number, name in enumerate(LOBES, 1)}

@@ -22,7 +22,11 @@ def compare_prm(pair: RegisteredVisits) -> tuple[Outputs, list[Change]]:
     All are of the lung that has a class at both visits. No limit is known for them.
     """
     baseline, followup = pair.visits
-    lacking = [title for title, visit in zip(VISIT_TITLES.values(), pair.visits, strict=True) if "prm" not in visit.results.maps]
+    lacking = [
+        title
+        for title, visit in zip(VISIT_TITLES.values(), pair.visits, strict=True)
+        if "prm" not in visit.results.maps
+    ]
     if len(lacking) == 1:
         message = f"The {lacking[0]} has no map of gas trapping, so its change is not given."
         return Outputs(findings=[Finding("no-prm-change", message)]), []
@@ -38,7 +42,9 @@ def compare_prm(pair: RegisteredVisits) -> tuple[Outputs, list[Change]]:
     base = np.uint8(len(CLASSES) + 1)
     kinds = prm_transition_kinds(CLASSES)
     for region, counts in regions.counts(earlier * base + later):
-        shares = {prm_transition_name(old, new): counts[old.value * base + new.value] for old in CLASSES for new in CLASSES}
+        shares = {
+            prm_transition_name(old, new): counts[old.value * base + new.value] for old in CLASSES for new in CLASSES
+        }
         outputs.measures += [measure_row(region, name, 100 * own / counts.sum(), kinds) for name, own in shares.items()]
     ratios = [visit.results.measure("volume_ratio") for visit in pair.visits]
     if abs(ratios[1] - ratios[0]) > SAME_EXPIRATION_WITHIN:

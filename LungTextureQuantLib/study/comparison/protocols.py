@@ -107,16 +107,19 @@ def _name_one_kernel(first: Acquisition, second: Acquisition) -> bool:
 
 def _air_shifts(baseline: AnalysedVisit, followup: AnalysedVisit) -> list[float]:
     """The follow-up's air less the baseline's, in each place that both show."""
-    pairs = zip(_measure_air(baseline), _measure_air(followup), strict=True)
+    airways = (_measure_airway_air(baseline), _measure_airway_air(followup))
+    if None in airways:  # too narrow for that measure
+        airways = (baseline.calibration.trachea_hu, followup.calibration.trachea_hu)
+    pairs = (airways, (_measure_room_air(baseline), _measure_room_air(followup)))
     return [later - earlier for earlier, later in pairs if earlier is not None and later is not None]
 
 
-def _measure_air(visit: AnalysedVisit) -> tuple[float | None, float | None]:
-    spacing_mm = visit.hu.geometry.spacing_mm
-    return (
-        measure_airway_air(visit.hu.array, visit.labels("airways").array > 0, spacing_mm),
-        measure_room_air(visit.scan.hu.array, visit.masked.lungs.array > 0, spacing_mm),
-    )
+def _measure_airway_air(visit: AnalysedVisit) -> float | None:
+    return measure_airway_air(visit.hu.array, visit.labels("airways").array > 0, visit.hu.geometry.spacing_mm)
+
+
+def _measure_room_air(visit: AnalysedVisit) -> float | None:
+    return measure_room_air(visit.scan.hu.array, visit.masked.lungs.array > 0, visit.hu.geometry.spacing_mm)
 
 
 def _contrast_obstacles(first: Calibration, second: Calibration) -> list[str]:

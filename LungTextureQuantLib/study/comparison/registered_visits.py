@@ -18,6 +18,8 @@ from .analysed_visit import AnalysedVisit
 LOBE_LABELS = len(LOBES) + 1
 JACOBIAN_RANGE = (0.25, 4.0)
 """No breath changes lung by more. It keeps a fold from dividing by zero."""
+SIMILAR_BREATH = (0.8, 1.25)
+"""The follow-up's lung volume over the baseline's. A heuristic."""
 
 
 class RegisteredVisits(NamedTuple):
@@ -43,6 +45,16 @@ class RegisteredVisits(NamedTuple):
             second.within(_is_scanned(baseline, found.inverse, followup.hu.geometry)),
         )
         return cls((baseline, followup), found, regions)
+
+    @property
+    def volume_ratio(self) -> float:
+        """The follow-up's over the baseline's, of the lung that both show."""
+        earlier, later = (np.count_nonzero(own.zones.array) * own.zones.geometry.voxel_ml for own in self.regions)
+        return float(later / earlier)
+
+    @property
+    def has_similar_breath(self) -> bool:
+        return SIMILAR_BREATH[0] < self.volume_ratio < SIMILAR_BREATH[1]
 
     def inverse_jacobian(self) -> np.ndarray:
         """In the follow-up's box, each voxel's volume at baseline over its volume at follow-up."""

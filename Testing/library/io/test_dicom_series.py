@@ -124,6 +124,7 @@ def test_register_goes_on_with_a_check_that_is_accepted(phantom, monkeypatch):
     monkeypatch.setattr(registering, "failure", lambda _: None)
     outputs = Outputs(maps={"covered": Map(phantom.lungs, "Covered")})
     monkeypatch.setattr(registering, "registration_outputs", lambda *_: outputs)
+    monkeypatch.setattr(registering, "_add_measures_and_report", lambda *_: None)
     results = register(scan, phantom.inspiration, accept="slab", **masks)
     assert [finding.code for finding in results.findings] == ["accepted-slab", "fixed-lossy-compression"]
 

@@ -24,7 +24,13 @@ def points(phantom_results):
 
 def test_register_gives_the_field_of_analyze_and_simpleitk_applies_it(phantom_files, phantom_results, tmp_path):
     assert main(["register", *phantom_files, "--out", str(tmp_path)]) == 0
-    maps = ltq.Results.load(tmp_path).maps
+    results = ltq.Results.load(tmp_path)
+    maps = results.maps
+    for region in ("lungs", "right", "left"):
+        for name in ("volume", "volume_ratio", "jacobian_median", "adi_median"):
+            assert results.measure(name, region) == pytest.approx(phantom_results.measure(name, region), rel=0.01)
+    page = results.pages["report"]
+    assert page.count("<img") == 2 and "<b>Good</b>" in page and f"<b>{results.measure('volume_ratio'):.2f}</b>" in page
     for name in ("displacement", "inverse_displacement", "jacobian"):
         assert np.array_equal(maps[name].volume.array, phantom_results.maps[name].volume.array)
     transform = sitk.DisplacementFieldTransform(
