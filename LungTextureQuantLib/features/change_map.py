@@ -26,6 +26,10 @@ SCATTER_SDS = 3.0
 OUTLINE_SHARE = 0.1
 """Of the density. Averaging halves a change at its edge, so this outlines the loss of a fifth where it is."""
 MIN_CORE_ML = 2.0
+SPILL_SHARE = 0.3
+EDGE_MM = 2.0
+"""Averaging spreads a strong change, such as consolidation, far beyond its edge. A change under that share of the
+strongest nearby is marked only if it also shows at this scale."""
 
 
 def map_change(
@@ -58,8 +62,13 @@ def map_change(
     scatter = median_abs_deviation(change[deep & is_judged], scale="normal")
     least = max(MIN_LIMIT_HU, SCATTER_SDS * scatter)
     outline, core = (np.maximum(share * density, least) + doubt_hu for share in (OUTLINE_SHARE, PART_REPEATABILITY))
-    for label, signed in ((LOST, -change), (GAINED, change)):
-        patches, count = ndimage.label((signed > outline) & is_judged & (labels > 0))
+    near = EDGE_MM / voxel_mm
+    fine_change = gaussian(weights * (followup - baseline), near) / gaussian(weights, near).clip(MIN_EVIDENCE)
+    for label, sign in ((LOST, -1), (GAINED, 1)):
+        signed = sign * change
+        strongest = ndimage.maximum_filter(signed, 2 * round(2.5 * sigma) + 1)
+        is_spill = (signed < SPILL_SHARE * strongest) & (sign * fine_change < outline)
+        patches, count = ndimage.label((signed > outline) & ~is_spill & is_judged & (labels > 0))
         cores_ml = np.bincount(patches[deep & (signed > core)], minlength=count + 1) * voxel_mm**3 / 1000
         labels[(patches > 0) & (cores_ml >= MIN_CORE_ML)[patches] & (lesser < SOLID_G_PER_L)] = label
     return labels

@@ -20,7 +20,7 @@ from .density_changes import NO_LIMIT, change_row, compare_corrected, compare_pl
 from .prm_changes import compare_prm
 from .protocols import match_protocols, matched_hu
 from .registered_visits import RegisteredVisits
-from .verdict import list_parts, reach_verdict
+from .verdict import check_part_volumes, list_parts, reach_verdict
 from .visit_checks import check_visits, describe_checks
 from .visit_inputs import keyword_at
 
@@ -91,6 +91,9 @@ def _measure(pair: RegisteredVisits, results: Results, progress: Progress) -> No
         )
         results.findings.append(Finding("breaths-differ", message))
     verdict, reasons = reach_verdict(results.changes, matching.obstacles)
+    if uneven := check_part_volumes(results.changes):
+        results.findings += uneven
+        reasons.append(uneven[0].message)
     results.facts["comparison"] = {
         "verdict": verdict.value,
         "reasons": reasons,

@@ -6,7 +6,10 @@ from enum import StrEnum
 from ...anatomy.mask_labels import LOBES
 from ...anatomy.regions import SIDES, THIRDS
 from ...core.measures import MEASURES
-from ...core.outputs import Change
+from ...core.outputs import Change, Finding
+
+EVEN_VOLUME = (0.8, 1.25)
+"""A part's volume ratio over that of the lungs. A heuristic."""
 
 
 class Verdict(StrEnum):
@@ -63,6 +66,20 @@ def reach_verdict(changes: Sequence[Change], obstacles: Sequence[str]) -> tuple[
     if has_lost:
         return Verdict.MIXED if has_gained else Verdict.LOST, reasons
     return Verdict.GAINED if has_gained else Verdict.NO_CHANGE, reasons
+
+
+def check_part_volumes(changes: Sequence[Change]) -> list[Finding]:
+    """Collapse and overinflation keep the lung's tissue, so the correction for the breath hides them."""
+    ratios = {row.region: row.followup / row.baseline for row in changes if row.measure == "volume"}
+    parts = [name for name in (*SIDES, *list_parts(changes)) if name in ratios]
+    uneven = [name for name in parts if not EVEN_VOLUME[0] < ratios[name] / ratios["lungs"] < EVEN_VOLUME[1]]
+    if not uneven:
+        return []
+    message = (
+        f"Volume changed very differently in {_name_regions(uneven)} than in the lungs as a whole. Collapse, fluid, "
+        "overinflation or a wrong mask can do that, and the verdict does not count it."
+    )
+    return [Finding("uneven-volume", message)]
 
 
 def _name_regions(regions: Sequence[str]) -> str:

@@ -25,6 +25,11 @@ def test_a_fifth_is_outlined_where_it_is(factor, label):
     assert not labels[FROM_CENTRE_MM > 60].any()
 
 
+def test_consolidation_does_not_spill_far_over_its_edge():
+    labels = changed_by(8)
+    assert np.all(labels[PATCH] == GAINED) and np.all(labels[LUNG & (FROM_CENTRE_MM > 27)] == STABLE)
+
+
 def test_what_two_scans_of_one_lung_can_show_is_stable():
     assert np.all(changed_by(0.87)[LUNG] == STABLE)
     assert np.all(changed_by(0.8, doubt_hu=10)[LUNG] == STABLE)

@@ -20,7 +20,7 @@ from LungTextureQuantLib.report import comparison_page
 from LungTextureQuantLib.study.comparison import assembly
 from LungTextureQuantLib.study.comparison.analysed_visit import AnalysedVisit
 from LungTextureQuantLib.study.comparison.protocols import match_protocols
-from LungTextureQuantLib.study.comparison.verdict import reach_verdict
+from LungTextureQuantLib.study.comparison.verdict import check_part_volumes, reach_verdict
 from LungTextureQuantLib.study.phantom import TRAPPING_CENTRE
 from Testing.support.breathing import with_noise, with_sharp_kernel
 from Testing.support.phantoms import ball, codes_of
@@ -205,3 +205,11 @@ def test_the_verdict_follows_the_limits(whole, lobe, marked, verdict):
         *(Change("lungs", name, 0, 0, 0, 3, "%") for name in ("change_lost", "change_gained")),
     ]
     assert reach_verdict(changes, [])[0].startswith(verdict)
+
+
+def test_a_collapsed_lobe_is_named():
+    volumes = {"lungs": (5000, 4000), "left_upper_lobe": (1200, 500), "left_lower_lobe": (1200, 1100)}
+    changes = [Change(name, "volume", old, new, new - old, math.inf, "mL") for name, (old, new) in volumes.items()]
+    (finding,) = check_part_volumes(changes)
+    assert "in the left upper lobe than" in finding.message
+    assert not check_part_volumes(changes[::2])
