@@ -9,6 +9,7 @@ from typing import Any
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 from LungTextureQuantLib import LungTextureQuantError, Results
+from LungTextureQuantLib.core.names import split_names
 from LungTextureQuantLib.core.notices import notify
 from LungTextureQuantLib.core.roles import EXPIRATION
 
@@ -18,12 +19,14 @@ from .display.maps import mapChoices, mapNode
 from .display.surfaces import buildSurfaces
 from .jobs.analysis import analyzeScans
 from .jobs.batch import runBatch
+from .jobs.comparison import compareScans
 from .jobs.export import DICOM_FORMATS, exportResults, whyNoDicom
 from .jobs.job import Job, Work
 from .jobs.loading import loadDemo, openCase
 from .jobs.packages import FOR_DICOM, installPackages, missingPackages, requirePackages
 from .jobs.training import trainModel
 from .scene.case import Case, Store, requireReadableScene
+from .scene.comparison import CHANGE_MAP, comparisonFolder
 from .scene.embedded_files import resultsFolder
 from .scene.models import addModel, dropModel, modelsInUse, saveModel, useModel
 from .scene.scene_observer import sceneObserver
@@ -72,6 +75,14 @@ class LungTextureQuantLogic(ScriptedLoadableModuleLogic):
         case = self._wait(work, inspirationNode, expirationNode)
         views.showBest(case, self.settings)
         return self.results(case.scan)
+
+    def compare(self, baselineNode: Any, followupNode: Any, accept: Sequence[str] = ()) -> Results:
+        """Compare an analysed scan with a later one, and show the map. Each brings its own expiration and lungs."""
+        work = partial(compareScans, scan=baselineNode, followup=followupNode, accept=split_names(accept))
+        case = self._wait(work, baselineNode, followupNode)
+        if CHANGE_MAP in case.results():
+            views.showLabels(case, case.results()[CHANGE_MAP])
+        return Results.load(comparisonFolder(case))
 
     def results(self, scan: Any) -> Results:
         """A scan's results, also after its scene was saved and reopened."""

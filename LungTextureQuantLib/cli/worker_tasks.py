@@ -27,6 +27,7 @@ from ..io.scan_input import ScanInput
 from ..io.scans import WithHeader, load_scan
 from ..io.scene_series import scene_concerns
 from ..study import analysis
+from ..study.comparison import comparing
 from ..study.phantom import make_phantom
 from ..study.results_archive import hand_over
 from ..study.selection import load_models, steps_under
@@ -57,6 +58,15 @@ def analyze(folder: Path, progress: ProgressCallback, scans: dict[str, Json], in
     summary = hand_over(results, folder)
     steps.discard_unused()
     return summary | {"catalogue": [step.to_json() for step in steps_under(load_models(inputs["models"]))]}
+
+
+def compare(folder: Path, progress: ProgressCallback, scans: dict[str, Json], inputs: Json) -> Json:
+    """``scans`` are by keyword. Of the images, a scene keeps only the map of change."""
+    sources: Json = {keyword: _source(scan, f"the {keyword.replace('_', ' ')}") for keyword, scan in scans.items()}
+    results = comparing.compare(**sources, **inputs, progress=progress)
+    results.maps = {name: item for name, item in results.maps.items() if name == "change"}
+    progress(1.0, "Saving the results")
+    return hand_over(results, folder) | {"changes": results.changes}
 
 
 def curves(
@@ -143,5 +153,5 @@ def _source(scan: Json, name: str) -> WithHeader:
 
 
 TASKS: dict[str, Callable[..., object]] = {
-    task.__name__: task for task in (describe, demo, analyze, curves, train, export, batch, open_case)
+    task.__name__: task for task in (describe, demo, analyze, compare, curves, train, export, batch, open_case)
 }

@@ -29,7 +29,7 @@ class VisitPair(NamedTuple):
 
 
 def pair_visits(cases: Sequence[Case]) -> list[VisitPair]:
-    """Visits are ordered by their times if all have one, else by their numbers if all are one, else as they stand."""
+    """Visits go by their times if all have one, by their numbers if all are one, or else as they stand."""
     by_subject = defaultdict(list)
     for case in cases:
         if case.visit:
@@ -47,18 +47,21 @@ def pair_visits(cases: Sequence[Case]) -> list[VisitPair]:
 
 def _pair_one_subject(visits: list[Case]) -> Iterator[VisitPair]:
     columns = {case.time.column for case in visits}
+    problem = next((case.time.problem for case in visits if case.time.problem), "")
     if len(columns) == 1 and all(columns):
         visits = sorted(visits, key=lambda case: case.time.years)
     elif all(case.visit.isdecimal() for case in visits):
         visits = sorted(visits, key=lambda case: int(case.visit))
-    unreadable = next((case.time.problem for case in visits if case.time.problem), "")
+    elif any(columns) and not problem:
+        rows = ", ".join(str(case.row) for case in visits)
+        problem = f"Rows {rows} do not all have a time in the same column, so their order is unclear. Fill it in."
     baseline, *later = visits
     for followup in later:
         years = None
-        problem = unreadable
+        disorder = ""
         if baseline.time.column and baseline.time.column == followup.time.column:
             years = followup.time.years - baseline.time.years
             if years < 0:
-                problem = f"Row {followup.row} is earlier than row {baseline.row}. Give every visit its time."
+                disorder = f"Row {followup.row} is earlier than row {baseline.row}. Give every visit its time."
         name = case_name(baseline.subject, f"{baseline.visit}_to_{followup.visit}")
-        yield VisitPair(baseline, followup, name, years, problem)
+        yield VisitPair(baseline, followup, name, years, problem or disorder)

@@ -13,14 +13,15 @@ from ..core.scan import AIR_HU
 
 WHOLE_LUNG_REPEATABILITY = 0.11
 PART_REPEATABILITY = 0.16
-"""Half the width of the 95 % limits of volume-corrected Perc15 after three months in two trials, as shares of the density (Diciotti et
-al., Acad Radiol 18(11), 2011). No figure for lobes is known to us, so parts of a lung take the wider one."""
+"""Half the width of the 95 % limits of volume-corrected Perc15 after three months in two trials, as shares of the
+density (Diciotti et al., Acad Radiol 18(11), 2011). No figure for lobes is known to us, so parts take the wider one."""
 LIMIT_PER_MEAN_DIFFERENCE = 1.96 * float(np.sqrt(np.pi / 2))
 """A normal distribution's 95 % limit over its mean absolute value."""
 MIN_LIMIT_POINTS = 0.66 * LIMIT_PER_MEAN_DIFFERENCE
 MIN_LIMIT_HU = 2.4 * LIMIT_PER_MEAN_DIFFERENCE
 MIN_MEAN_LIMIT_HU = 5.0 * LIMIT_PER_MEAN_DIFFERENCE
-"""From the mean absolute differences of LAA-950, Perc15 and mean density after a week (Chong et al., SPIE 7963, 2011)."""
+"""From the mean absolute differences of LAA-950, Perc15 and mean density after a week (Chong et al.,
+SPIE 7963, 2011)."""
 BIN_HU = 0.25
 RANGE_HU = (-1200.0, 400.0)
 BINS = round((RANGE_HU[1] - RANGE_HU[0]) / BIN_HU)
@@ -58,7 +59,7 @@ class Histogram(NamedTuple):
 def count_by_label(hu: np.ndarray, labels: np.ndarray, count: int, weights: np.ndarray | None = None) -> np.ndarray:
     """The voxels, or their weights, in each of ``BIN_CENTRES_HU``, with shape (count, BINS).
 
-    ``hu``, ``labels`` (below ``count``) and ``weights`` have shape (voxels,). Values beyond ``RANGE_HU`` go to its ends.
+    ``hu``, ``labels`` (below ``count``) and ``weights`` have shape (voxels,). ``RANGE_HU`` clips the values.
     """
     bins = np.clip((hu - np.float32(RANGE_HU[0])) / np.float32(BIN_HU), 0, BINS - 1).astype(np.intp)
     return np.bincount(bins + BINS * labels.astype(np.intp), weights, count * BINS).reshape(count, BINS)

@@ -54,11 +54,12 @@ def soften_kernel(hu: Volume, width_mm: float) -> Volume:
 
 
 def matching_widths(
-    first: tuple[Volume, Volume], second: tuple[Volume, Volume], same_within: float = SAME_WITHIN
+    first: tuple[Volume, Volume], second: tuple[Volume, Volume], *, same_within: float = SAME_WITHIN
 ) -> tuple[float, float]:
     """For two scans with their lung masks, the width that each is to be ``soften_kernel`` by. At least one is 0.
 
-    Each scan is a pair of HU and mask on one grid. The widths are in millimetres.
+    Each scan is a pair of HU and mask on one grid. The widths are in millimetres. A ratio of sharpness under
+    ``same_within`` gives none.
     """
     walls = [_Wall(*scan) for scan in (first, second)]
     sharpness = [wall.sharpness(0) for wall in walls]

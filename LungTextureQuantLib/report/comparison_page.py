@@ -62,7 +62,7 @@ def comparison_page(
 
 
 def _pictures(results: Results, hu: Volume, lungs: Volume) -> dict[str, str]:
-    """All on the same slices: those with most change."""
+    """On the slices with most change of density or, for gas trapping, of class."""
     maps = results.maps
     followup = maps["registered_followup"].volume
     figures = {}
@@ -75,7 +75,9 @@ def _pictures(results: Results, hu: Volume, lungs: Volume) -> dict[str, str]:
     for name, volume in (("baseline", hu), ("followup", followup)):
         figures[name] = scan_figure([cut.of(volume, nearest=True) for cut in cuts], cuts)[0]
     figures["checkerboard"] = checkerboard_figure(hu, cuts, followup, maps["covered"].volume)
-    figures |= {name: label_figure(hu, cuts, maps[name]) for name in ("baseline_prm", "followup_prm") if name in maps}
+    if "baseline_prm" in maps:
+        cuts = choose_cuts(lungs, maps["baseline_prm"].volume.array != maps["followup_prm"].volume.array, True)
+        figures |= {name: label_figure(hu, cuts, maps[name]) for name in ("baseline_prm", "followup_prm")}
     return {name: embed_figure(figure) for name, figure in figures.items()}
 
 

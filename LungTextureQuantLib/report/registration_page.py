@@ -8,7 +8,7 @@ from .measure_tables import measure_table
 from .planes import checkerboard_figure, choose_cuts, value_figure
 from .rendering import embed_figure, render_template
 
-COLUMNS = ("volume", "volume_ratio", "jacobian_median", "adi_median")
+COLUMNS = ("volume", "jacobian_median", "adi_median")
 JACOBIAN_PERCENTILES = (1, 99)
 MIN_JACOBIAN_REACH = 0.1
 """On each side of the middle of the colour scale, so that the noise of an even breath does not fill it."""

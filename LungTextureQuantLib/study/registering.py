@@ -157,7 +157,7 @@ def _add_measures_and_report(results: Results, fixed: MaskedScan) -> None:
 
     covered = fixed.lungs.array * results.maps["covered"].volume.array
     on_field = fixed.hu.with_array(covered).resampled(results.maps["jacobian"].volume.geometry, nearest=True, outside=0)
-    labels = {"lungs": (RIGHT, LEFT)}
+    labels: dict[str, tuple[int, ...]] = {"lungs": (RIGHT, LEFT)}
     if fixed.lungs.array.dtype != bool:
         labels |= {"right": (RIGHT,), "left": (LEFT,)}
     for region, sides in labels.items():

@@ -22,15 +22,15 @@ def rgb(colour: str) -> list[float]:
     return [part / 255 for part in bytes.fromhex(colour[1:])]
 
 
-def colourClasses(case: Case, node: Any, name: str) -> None:
-    """Give a label map its colours and its legend.
+def colourClasses(case: Case, node: Any, name: str, about: dict[str, Any], tableName: str | None = None) -> None:
+    """Give a label map its colours and its legend, from its entry in ``study.json``.
 
     Slicer's legend lists every colour of a display node. Where those are too many to read, it gets a display node and
     a colour table of its own, which ``showClasses`` fills.
     """
-    classes = case.study["maps"][name]["classes"]
+    classes = about["classes"]
     display = node.GetDisplayNode()
-    display.SetAndObserveColorNodeID(_fill(_table(case, name), classes).GetID())
+    display.SetAndObserveColorNodeID(_fill(_table(case, name, tableName), classes).GetID())
     if len(classes) > LEGEND_CLASSES:
         display = slicer.mrmlScene.AddNewNodeByClass(display.GetClassName())
         display.SetAndObserveColorNodeID(_fill(_table(case, f"{name} legend"), []).GetID())
@@ -38,7 +38,7 @@ def colourClasses(case: Case, node: Any, name: str) -> None:
     legend = addLegend(display)
     legend.SetUseColorNamesForLabels(True)
     legend.SetLabelFormat(legend.GetDefaultTextLabelFormat())
-    showClasses(node, case.study["maps"][name], None)
+    showClasses(node, about, None)
 
 
 def showClasses(node: Any, about: dict[str, Any], alone: str | None) -> None:

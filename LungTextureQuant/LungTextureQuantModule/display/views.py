@@ -7,6 +7,7 @@ import slicer
 from LungTextureQuantLib import LungTextureQuantError
 
 from ..scene.case import NAME, OURS, REGISTERED, SOURCE, TRANSFORM, Case, Store, removeNode
+from ..scene.comparison import CHANGE_MAP
 from ..scene.scene_observer import hasMoved, sceneObserver, sliceViews
 from .colours import showClasses
 from .lung_window import WINDOWED, addWindowed, setWindow, shownAs
@@ -55,6 +56,15 @@ def showMap(case: Case, name: str | None, part: str | None = None, opacity: floa
     return node
 
 
+def showLabels(case: Case, node: Any, opacity: float = OPACITY) -> None:
+    """Show a label map that belongs over the scan and is none of its analysis, such as the map of change."""
+    requireInPlace(case)
+    showScan(case.scan)
+    _showOnly(None)
+    case.removeResults(SURFACE)
+    slicer.util.setSliceViewerLayers(label=node, labelOpacity=opacity)
+
+
 def showBest(case: Case, settings: Store, step: str | None = None) -> None:
     """Make a case the chosen one, and show a step's first map, or else the one that was shown last, or else any."""
     settings.choose("inspiration", case.scan)
@@ -65,10 +75,10 @@ def showBest(case: Case, settings: Store, step: str | None = None) -> None:
 
 
 def shownMap(case: Case) -> tuple[str, str]:
-    """The name and part of the case's map that a slice view shows. They are empty if none does."""
+    """The name and part of the case's map that a view shows. They are empty if none of its analysis does."""
     layers = {nodeId for view in sliceViews() for nodeId in (view.GetLabelVolumeID(), view.GetForegroundVolumeID())}
     for key, node in case.results().items():
-        if node.GetID() in layers:
+        if node.GetID() in layers and key != CHANGE_MAP:
             name, _, feature = key.partition("/")
             return name, feature or node.GetAttribute(ALONE) or ""
     return "", ""

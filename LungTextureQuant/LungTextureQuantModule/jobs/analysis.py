@@ -45,7 +45,7 @@ def analyzeScans(folder: Path, scan: Any, **keywords: Any) -> Stages[Case]:
     choices: dict[str, Any] = dict.fromkeys(CASE_NODES) | CASE_VALUES | keywords
     scans = {role: node for role, node in ((INSPIRATION, scan), (EXPIRATION, choices[EXPIRATION])) if node is not None}
     for role, node in scans.items():
-        _check(node, choices[MASKS[role]])
+        checkInputs(node, choices[MASKS[role]])
     if EXPIRATION not in scans and choices["expiration_mask"] is not None:
         raise LungTextureQuantError("Lungs were given for an expiration, and no expiration. Give that scan too.")
     yield "Reading the scans"
@@ -104,7 +104,7 @@ def maskFile(case: Case, role: str, mask: Any, grid: Geometry, stem: Path) -> St
     return (yield from writeMask(mask, grid, Path(f"{stem}.nrrd"), registrationOver(case, role)))
 
 
-def _check(scan: Any, mask: Any) -> None:
+def checkInputs(scan: Any, mask: Any) -> None:
     checkScan(scan)
     if scan.GetAttribute(NAME):
         raise LungTextureQuantError(f"'{scan.GetName()}' is a result and no scan. Choose a loaded CT scan.")

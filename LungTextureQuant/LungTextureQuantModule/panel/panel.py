@@ -17,10 +17,12 @@ from ..jobs.job import Job, Work
 from ..jobs.packages import installPackages, missingPackages
 from ..logic import LungTextureQuantLogic
 from ..scene.case import CASE_NODES, Case, whyUnreadable
+from ..scene.comparison import FOLLOWUP
 from ..scene.scene_observer import sliceViews
 from ..scene.staleness import staleSteps
 from .analysis import AnalysisSection
 from .batch import BatchSection
+from .comparison import ComparisonSection
 from .lungs import LungsSection
 from .registration import RegistrationSection
 from .results import ResultsSection
@@ -55,7 +57,7 @@ class Panel:
         self.job: Job | None = None
         self.stale: dict[str, str] = {}
         self.missing = missingPackages()
-        self._isEntered, self._isRefreshing = False, True
+        self.isEntered, self._isRefreshing = False, True
         self._observed = slicer.util.VTKObservationMixin()
         self._timer = qt.QTimer()
         self._timer.setSingleShot(True)
@@ -63,7 +65,17 @@ class Panel:
         self.scans, self.lungs, self.registration = ScansSection(self), LungsSection(self), RegistrationSection(self)
         self.analysis, self.results = AnalysisSection(self), ResultsSection(self)
         self.teach, self.batch, self.status = TeachSection(self), BatchSection(self), Status(self)
-        self.sections = (self.scans, self.lungs, self.registration, self.analysis, self.results, self.teach, self.batch)
+        self.comparison = ComparisonSection(self)
+        self.sections = (
+            self.scans,
+            self.lungs,
+            self.registration,
+            self.analysis,
+            self.results,
+            self.teach,
+            self.batch,
+            self.comparison,
+        )
         self.widget, self.unreadable = qt.QWidget(), label()
         self._layout = qt.QVBoxLayout(self.widget)
         self._layout.setContentsMargins(0, 0, 0, 0)
@@ -84,14 +96,14 @@ class Panel:
         return "Wait for the running work to finish, or cancel it." if self.job and self.job.isRunning else ""
 
     def enter(self) -> None:
-        self._isEntered, self.missing = True, missingPackages()
+        self.isEntered, self.missing = True, missingPackages()
         if not whyUnreadable() and self.case is not None and self.case.get("unseen"):
             self.show(self.case, *self.case.get("unseen"))
         self.refresh()
 
     def exit(self) -> None:
         """Work goes on. The panel stops watching, so that painting in the Segment Editor is not slowed."""
-        self._isEntered = False
+        self.isEntered = False
         self._timer.stop()
         self._observed.removeObservers()
 
@@ -106,7 +118,7 @@ class Panel:
             self.job.cancel()
 
     def refresh(self) -> None:
-        if not self._isEntered or slicer.mrmlScene.IsBatchProcessing():
+        if not self.isEntered or slicer.mrmlScene.IsBatchProcessing():
             return
         self._isRefreshing = True
         try:
@@ -199,8 +211,8 @@ class Panel:
     def show(self, case: Case, step: str | None = None) -> None:
         """Make a case the chosen one, and show a step's map. The views wait while the user works in another module."""
         self.logic.settings.choose("inspiration", case.scan)
-        case.set("unseen", None if self._isEntered else [step])
-        if not self._isEntered:
+        case.set("unseen", None if self.isEntered else [step])
+        if not self.isEntered:
             return
         views.showBest(case, self.logic.settings, step)
         if case.summary:
@@ -241,7 +253,7 @@ class Panel:
             return
         nodes = [self.logic.settings.node, *sliceViews()]
         if (case := self.case) is not None:
-            nodes += [case.node, case.scan, *map(case.chosen, CASE_NODES), self.teach.regions()]
+            nodes += [case.node, case.scan, *map(case.chosen, (*CASE_NODES, FOLLOWUP)), self.teach.regions()]
         for node in set(filter(None, nodes)):
             for event in NODE_EVENTS:
                 self._observed.addObserver(node, event, self._later)

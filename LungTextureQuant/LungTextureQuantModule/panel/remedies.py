@@ -7,6 +7,8 @@ from LungTextureQuantLib.core.remedies import Accept, Action, Keyword, Part, Rem
 CONTROLS = {
     "expiration": "the expiration under Scans",
     "expiration_hu_offset": "the expiration's HU offset under Scans > Details",
+    "followup_expiration_hu_offset": "the expiration's HU offset in the follow-up's own Scans > Details",
+    "followup_hu_offset": "the HU offset in the follow-up's own Scans > Details",
     "hu_offset": "the HU offset under Scans > Details",
     "label": "the case label",
     "mask_labels": "the Labels",

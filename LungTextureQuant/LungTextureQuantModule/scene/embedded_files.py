@@ -28,16 +28,21 @@ def resultsFolder(case: Case) -> Path:
     if not case.summary:
         raise LungTextureQuantError("This scan has no results yet. Analyze it first.")
     folder = case.folder / "results" / Path(case.summary["run"]).name
-    if not (folder / "study.json").is_file():
-        lost = LungTextureQuantError("The scene has lost the archive of these results. Analyze again.")
-        if ARCHIVE not in case.results():
-            raise lost
-        try:
-            with zipfile.ZipFile(io.BytesIO(embeddedBytes(case.results()[ARCHIVE]))) as archive:
-                archive.extractall(folder, sorted(archive.namelist(), key=lambda name: name == "study.json"))
-        except (ValueError, zipfile.BadZipFile) as error:
-            raise lost from error
+    unpack(case.results().get(ARCHIVE), folder, "The scene has lost the archive of these results. Analyze again.")
     return folder
+
+
+def unpack(node: Any, folder: Path, ifLost: str) -> None:
+    """Write the results folder that a node holds, unless it is there."""
+    if (folder / "study.json").is_file():
+        return
+    if node is None:
+        raise LungTextureQuantError(ifLost)
+    try:
+        with zipfile.ZipFile(io.BytesIO(embeddedBytes(node))) as archive:
+            archive.extractall(folder, sorted(archive.namelist(), key=lambda name: name == "study.json"))
+    except (ValueError, zipfile.BadZipFile) as error:
+        raise LungTextureQuantError(ifLost) from error
 
 
 def readMap(folder: Path, name: str) -> Volume:

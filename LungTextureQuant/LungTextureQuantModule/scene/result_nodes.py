@@ -119,7 +119,7 @@ def isOverlay(about: dict[str, Any]) -> bool:
 def addLabelMap(case: Case, name: str, volume: Volume) -> Any:
     node = case.addResult("vtkMRMLLabelMapVolumeNode", name, name)
     fillNode(node, volume)
-    colourClasses(case, node, name)
+    colourClasses(case, node, name, case.study["maps"][name])
     return node
 
 

@@ -63,7 +63,7 @@ def compare_analysed(
 
 
 def _measure(pair: RegisteredVisits, results: Results, progress: Progress) -> None:
-    """Add the changes, their maps and the verdict. Where that is withheld, nothing counts as real or is mapped."""
+    """Add the changes, their maps and the verdict. Where that is withheld, nothing is real or mapped."""
     baseline, followup = pair.visits
     matching, findings = match_protocols(baseline, followup)
     results.findings += findings
@@ -86,8 +86,8 @@ def _measure(pair: RegisteredVisits, results: Results, progress: Progress) -> No
     results.changes = [row._replace(limit=NO_LIMIT) for row in changes] if matching.obstacles else changes
     if not pair.has_similar_breath:
         message = (
-            f"The follow-up's lungs have {pair.volume_ratio:.0%} of the baseline's volume. Blood moves with so different a "
-            "breath, so the correction is less sure than the limits allow for."
+            f"The follow-up's lungs have {pair.volume_ratio:.0%} of the baseline's volume. Blood moves with "
+            "so different a breath, so the correction is less sure than the limits allow for."
         )
         results.findings.append(Finding("breaths-differ", message))
     verdict, reasons = reach_verdict(results.changes, matching.obstacles)

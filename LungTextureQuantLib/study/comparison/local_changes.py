@@ -24,7 +24,7 @@ CLASSES = (
     LabelClass(change_map.GAINED, "gained", "Gained density", RED),
 )
 MARKED_LIMIT_PERCENT = 3.0
-"""Of a region. It is above what simulated visits of unchanged lungs have marked (docs/compare.md)."""
+"""Of a region. A heuristic: simulated visits of unchanged lungs mark nothing, and no figure for real ones is known."""
 
 
 def map_local_change(pair: RegisteredVisits, matched: tuple[Volume, Volume], doubt_hu: float) -> Volume:

@@ -58,8 +58,8 @@ def match_protocols(baseline: AnalysedVisit, followup: AnalysedVisit) -> tuple[M
     thickness_ratio = max(slice_mm) / min(slice_mm)
     softening_mm = (0.0, 0.0)
     if not _name_one_kernel(baseline.scan.acquisition, followup.scan.acquisition):
-        first, second = ((visit.masked.hu, visit.masked.lungs) for visit in visits)
-        softening_mm = matching_widths(first, second, SAME_SHARPNESS_WITHIN)
+        scans = ((visit.masked.hu, visit.masked.lungs) for visit in visits)
+        softening_mm = matching_widths(*scans, same_within=SAME_SHARPNESS_WITHIN)
     findings = []
     obstacles = []
     for title, width_mm in zip(VISIT_TITLES.values(), softening_mm, strict=True):

@@ -38,6 +38,12 @@ def test_a_doubtful_date_spoils_the_comparison_and_not_the_case(tmp_path, text):
     assert f"In row 3, date is '{text}'" in pair.problem and not pair.followup.problem
 
 
+def test_an_unclear_order_is_not_guessed(tmp_path):
+    (pair,) = pairs_of(tmp_path, "months", ("b", ""), ("a", "0"))
+    assert "order is unclear" in pair.problem
+    assert "Row 3 is earlier" in pairs_of(tmp_path, "months", ("1", "9"), ("2", "0"), ("3", ""))[0].problem
+
+
 def test_a_comparison_never_takes_a_cases_folder(tmp_path):
     pairs = pairs_of(tmp_path, "note", ("x", ""), ("y", ""), ("X_to_y", ""))
     assert pairs[0].name.startswith("a_x_to_y-")
