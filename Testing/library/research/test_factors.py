@@ -147,7 +147,13 @@ def test_a_new_patient_gets_scores_and_a_map_that_lies_on_the_disease_without_an
 def test_the_command_takes_the_batchs_own_model_and_a_messy_table(study, out, planted, tmp_path, capsys, monkeypatch):
     cases = [row for row in read_rows(planted.table) if row["subject"] <= "P34"]
     cases = [row | {key: planted.table.parent / row[key] for key in ("inspiration", "mask")} for row in cases]
-    run_batch(table_of(tmp_path / "t.csv", cases), tmp_path / "batch", steps="patterns", models=[out / "model.npz"])
+    run_batch(
+        table_of(tmp_path / "t.csv", cases),
+        tmp_path / "batch",
+        steps="patterns",
+        models=[out / "model.npz"],
+        compare=False,
+    )
     rows = [
         row | {"note": f"n{n}", ODD: row["age"], "severity": ODD + row["severity"]}
         for n, row in enumerate(planted.rows)

@@ -71,7 +71,8 @@ def test_a_batch_applies_it_without_torch_as_the_library_does(cohort, model_path
     (tmp_path / "torch.py").write_text("raise ImportError")
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("PYTHONPATH", f"{tmp_path}:{CHECKOUT}")
-    assert not run_batch(cohort.table, tmp_path / "out", steps="patterns", models=[model_path], workers=1).failures
+    options = {"steps": "patterns", "models": [model_path], "workers": 1, "compare": False}
+    assert not run_batch(cohort.table, tmp_path / "out", **options).failures
     model, cases = PatternModel(ModelFile.load(model_path)), read_batch(tmp_path / "out").cases
     histograms = np.array([[case.results().measure(f"pattern_0{n}") for n in range(1, 7)] for case in cases])
     found = model.apply(case_channels(cases[0], with_jacobian=False))
