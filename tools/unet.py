@@ -80,7 +80,7 @@ def train_unet(
         draw_batch: Gives inputs as (example, channel, ...), and the classes' weighted shares as (class, voxel).
         penalty: Is added to the loss, from the inputs and the log probabilities, which are (class, voxel).
     """
-    network.to(memory_format=network.memory_format)  # type: ignore[call-overload]
+    network.to(memory_format=network.memory_format)
     optimiser = torch.optim.AdamW(network.parameters(), learning_rate, weight_decay=0.03, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, learning_rate, iterations, pct_start=0.05, anneal_strategy="linear", cycle_momentum=False

@@ -3,7 +3,7 @@
 The limits here are heuristics, with no published source.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -91,6 +91,12 @@ class Calibration:
         """Air in the lungs. Scatter raises it above the air outside, though less than in the mediastinum."""
         measured = [value for value in (self.trachea_hu, self.outside_hu) if value is not None]
         return float(np.mean(measured)) if measured else AIR_HU
+
+    def with_trachea_within(self, excess_hu: float) -> "Calibration":
+        """With a trachea that reads at most so much above the air outside."""
+        if self.trachea_hu is None or self.outside_hu is None:
+            return self
+        return replace(self, trachea_hu=min(self.trachea_hu, self.outside_hu + excess_hu))
 
     @property
     def has_contrast(self) -> bool:

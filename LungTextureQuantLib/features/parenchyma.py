@@ -17,6 +17,8 @@ SLAB_MM = 2.5
 """Thinner contiguous slices are averaged to this, so that their thickness changes no result."""
 SLAB_STEP_MM = 2.0
 """What the step to the next slab counts as in a depth. The slab beside the diaphragm is always mixed with it."""
+MAX_TRACHEA_EXCESS_HU = 33.0
+"""Above the air outside: the most in the scans that were fitted on. Correcting for more makes intact lung too dark."""
 REFERENCE_PERCENTILE = 40
 REFERENCE_RANGE_HU = (-880.0, -720.0)
 """Healthy parenchyma in a deep and in a shallow breath. Beyond that, the percentile shows disease, not the breath."""

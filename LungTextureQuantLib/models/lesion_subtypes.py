@@ -14,7 +14,7 @@ from ..features.structures import CERTAIN, Structure
 from ..features.subtype_features import median_parameters
 from .class_maps import smooth_probabilities
 from .model_file import ModelFile
-from .subtypes import SubtypeMaps, move_deep_paraseptal, output_probabilities
+from .subtypes import CENTRILOBULAR, NORMAL, PANLOBULAR, SubtypeMaps, move_deep_paraseptal, output_probabilities
 
 METHOD = "igmrf-lesion-network-1"
 LESIONS = (
@@ -23,6 +23,11 @@ LESIONS = (
     LabelClass(3, "bronchus", "Bronchial lumen", SKY_BLUE),
 )
 SMOOTHING_MM = 2.5
+DIFFUSE = [item.value - 1 for item in (NORMAL, CENTRILOBULAR, PANLOBULAR)]
+DIFFUSE_ACROSS_MM = 5.0
+"""These classes are judged over as much lung across the slices as within them, or they would lie in stripes."""
+BULLA_FROM = 0.3
+"""The share of cyst at which a window stays paraseptal however deep it lies."""
 GRADES_BELOW = np.array([0.78, 0.56], np.float32)
 """The share of intact lung's tissue content below which centrilobular emphysema is moderate, and severe.
 
@@ -63,12 +68,18 @@ def lesion_subtype_maps(
 
     keys = [item.key for item in model.classes]
     classes = output_probabilities(model, features)
-    move_deep_paraseptal(classes, keys, features.column("pleural_depth_mm"))
+    is_bulla = features.column("cyst_2.5mm") > np.log(BULLA_FROM)
+    move_deep_paraseptal(classes, keys, features.column("pleural_depth_mm") * ~is_bulla)
     grades = _grade_probabilities(features.column("tissue_g_l"))
     weights = on_grid(features.column("spongy_share") + np.float32(LEAST_WEIGHT))
     parameters = [masked_gaussian(on_grid(column), weights, sigma) for column in median_parameters(features, ring).T]
+    smooth = smooth_probabilities(on_grid(classes), weights, sigma)
+    if not parenchyma.in_plane:
+        deep_sigma = np.hypot(sigma, (DIFFUSE_ACROSS_MM / grid.spacing_mm[0], 0, 0))
+        diffuse = smooth_probabilities(on_grid(classes[:, DIFFUSE]), weights, deep_sigma)
+        smooth[..., DIFFUSE] = diffuse * smooth[..., DIFFUSE].sum(axis=-1, keepdims=True)
     return SubtypeMaps(
-        Volume(smooth_probabilities(on_grid(classes), weights, sigma), grid),
+        Volume(smooth, grid),
         Volume(smooth_probabilities(on_grid(grades), weights, sigma), grid),
         Volume(np.stack(parameters, axis=-1), grid),
     )

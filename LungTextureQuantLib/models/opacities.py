@@ -15,6 +15,10 @@ OPACITIES = (
 GROUND_GLASS, FIBROTIC, CONSOLIDATION = OPACITIES
 OUTPUTS = ("healthy", "emphysema", *(item.key for item in OPACITIES))
 """Of its networks, in order."""
+FIBROTIC_FROM_ODDS = 5.0
+"""Against ground glass, which is more mottled in real lungs than where it was planted. These odds part the two in the
+real regions that the model was fitted on.
+"""
 
 
 def split_posteriors(outputs: Volume) -> tuple[Volume, Volume]:
@@ -24,4 +28,7 @@ def split_posteriors(outputs: Volume) -> tuple[Volume, Volume]:
     """
     healthy, emphysema, opacities = outputs.array[..., 0], outputs.array[..., 1], outputs.array[..., 2:]
     classes = np.stack([healthy, opacities.sum(axis=-1), emphysema], axis=-1)
-    return outputs.with_array(classes), outputs.with_array(opacities + np.float32(1e-6))
+    divided = opacities + np.float32(1e-6)
+    aerated = divided[..., :2] * np.array([FIBROTIC_FROM_ODDS, 1], np.float32)
+    divided[..., :2] = aerated * (divided[..., :2].sum(axis=-1) / aerated.sum(axis=-1))[..., None]
+    return outputs.with_array(classes), outputs.with_array(divided)

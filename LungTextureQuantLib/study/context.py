@@ -17,7 +17,7 @@ from ..core.progress import Progress
 from ..core.roles import Role
 from ..core.scan import Scan
 from ..core.volume import Volume
-from ..features.parenchyma import Parenchyma, read_parenchyma
+from ..features.parenchyma import MAX_TRACHEA_EXCESS_HU, Parenchyma, read_parenchyma
 from ..features.tissue_curves import has_depth
 from ..io.results import Results
 from ..models.model_file import ModelFile
@@ -133,7 +133,8 @@ class Context:
 
         def read() -> Parenchyma:
             in_plane = not has_depth(self.lung, self.hu.geometry, self.scan.is_contiguous)
-            return read_parenchyma(weights, self.calibrated_hu(), self.lung_with_vessels, in_plane, progress)
+            hu = self.calibration().with_trachea_within(MAX_TRACHEA_EXCESS_HU).applied(self.hu.array)
+            return read_parenchyma(weights, self.hu.with_array(hu), self.lung_with_vessels, in_plane, progress)
 
         return self._share(f"parenchyma by {fingerprint(weights)}", "lungs", read)
 

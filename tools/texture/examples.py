@@ -93,6 +93,7 @@ def draw_examples(
     count: int,
     seed: int,
     earlier: dict[str, np.ndarray] | None = None,
+    kinds: dict[str, float] = KINDS,
 ) -> Iterator[Example]:
     """Without the weights of an ``earlier`` network, any clear lung stands in for misread lung."""
     rng = np.random.default_rng(seed)
@@ -108,7 +109,7 @@ def draw_examples(
         "misread": places_in(lambda host: _find_false_lesions(host, earlier)) if earlier else clear,
     }
     for _ in range(count):
-        kind = str(rng.choice(list(KINDS), p=list(KINDS.values())))
+        kind = str(rng.choice(list(kinds), p=list(kinds.values())))
         choices = special.get(kind, clear)
         weights = np.array([_weight(host, kind, len(places)) for host, places in choices])
         host, places = choices[rng.choice(len(choices), p=weights / weights.sum())]

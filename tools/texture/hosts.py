@@ -74,17 +74,21 @@ def load_hosts(more: Path) -> Iterator[Host]:
     for name in SCANS:
         series = sorted({path.parent for path in (more / name).rglob("*.dcm")}) if "Lung_Dx" in name else [more / name]
         for path in series:
-            scan = load_scan(path)
-            results = analyze(scan, steps="lobes")
-            maps = {key: item.volume.turned_towards().array for key, item in results.maps.items()}
-            box = bounding_box(maps["lungs"], np.array([4, MARGIN_MM, MARGIN_MM]) / scan.hu.geometry.spacing_mm)
-            calibration = Calibration(**results.facts["calibration"])
-            lobes = maps.get("lobes", np.zeros_like(maps["lungs"]))
-            masks = (maps["lungs"][box] > 0, maps["airways"][box] > 0, lobes[box])
-            yield from make_hosts(name, scan.hu.cropped(box), calibration, *masks)
+            yield from load_series(name, path)
 
 
-def make_hosts(
+def load_series(name: str, path: Path) -> Iterator[Host]:
+    scan = load_scan(path)
+    results = analyze(scan, steps="lobes")
+    maps = {key: item.volume.turned_towards().array for key, item in results.maps.items()}
+    box = bounding_box(maps["lungs"], np.array([4, MARGIN_MM, MARGIN_MM]) / scan.hu.geometry.spacing_mm)
+    calibration = Calibration(**results.facts["calibration"])
+    lobes = maps.get("lobes", np.zeros_like(maps["lungs"]))
+    masks = (maps["lungs"][box] > 0, maps["airways"][box] > 0, lobes[box])
+    yield from _make_hosts(name, scan.hu.cropped(box), calibration, *masks)
+
+
+def _make_hosts(
     name: str, scan: Volume, calibration: Calibration, lung: np.ndarray, airways: np.ndarray, lobes: np.ndarray
 ) -> Iterator[Host]:
     for factor in (1, 2) if scan.geometry.spacing_mm[0] < SLAB_MM else (1,):
@@ -138,7 +142,7 @@ def _find_lumina(hu: np.ndarray, is_dark: np.ndarray, pixel_mm: float) -> np.nda
 
 
 def _readings(name: str, grid: Geometry) -> np.ndarray:
-    reading = np.full(grid.shape, CLEAR if name in CLEAR_SCANS else UNREAD, np.int8)
+    reading = np.full(grid.shape, UNREAD if name in set(SCANS) - set(CLEAR_SCANS) else CLEAR, np.int8)
     with REGION_LIST.open(newline="", encoding="utf-8") as file:
         for row in csv.DictReader(file):
             if row["scan"] == name:

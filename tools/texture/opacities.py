@@ -21,6 +21,10 @@ def plant_ground_glass(section: Section) -> None:
     target_hu = faintest_hu + (-300 - faintest_hu) * section.uniform(0, 1) ** 1.8
     grain = section.uniform(0.03, 0.25) * section.field(section.log_uniform(1, 5)) + 0.15 * section.field(8)
     share = np.maximum(target_hu - section.level, 60) / (TISSUE_HU - np.minimum(section.level, -500)) * (1 + grain)
+    if section.happens(0.55):  # infection is mottled, and gathers around the vessels
+        mottle = section.uniform(0.2, 0.55) * section.field(section.log_uniform(1.6, 4.5))
+        cuffs = section.blurred(section.structures[Structure.SOLID], section.uniform(0.8, 2.5))
+        share = share * (1 + mottle).clip(0.15) + section.uniform(0, 0.7) * cuffs
     if section.happens(0.25):  # thickened septa, as in crazy paving
         share += section.uniform(0.05, 0.25) * _network(section, section.uniform(6, 18), 0.8)
     section.fill(zone * share * (1 - section.structures[Structure.LUMEN]))
@@ -53,7 +57,7 @@ def plant_fibrosis(section: Section) -> None:
     reach_mm = section.log_uniform(7, 30)
     edge = reach_mm * (1 + 0.45 * section.field(9)) - section.depth_mm
     zone = ramp(edge, reach_mm * 0.6) * ramp(section.field(22) + section.uniform(0, 2), 0.5) * section.lung
-    haze = section.uniform(0.02, 0.15) * (1 + 0.5 * section.field(section.uniform(1.5, 4)))
+    haze = section.uniform(0, 0.11) * (1 + 0.5 * section.field(section.uniform(1.5, 4)))
     if section.happens(0.22):
         apart_mm = section.uniform(4, 10)
         centres = section.scatter_points(apart_mm)
@@ -62,11 +66,11 @@ def plant_fibrosis(section: Section) -> None:
         destroy(section, zone * cysts * section.uniform(0.6, 1), 1.0)
         section.fill(zone * (1 - cysts) * (section.uniform(0.35, 0.8) + haze))
     else:
-        lines = _network(section, section.log_uniform(3.2, 8), section.uniform(0.6, 1.3))
+        lines = _network(section, section.log_uniform(3.2, 10), section.uniform(0.6, 1.3))
         lines *= (1 + section.uniform(0.3, 0.9) * section.field(section.uniform(1.2, 3))).clip(0)
         specks = section.uniform(0, 0.12) * section.field(0.9) * section.field(2).clip(0)
         outer = 0.75 + 0.6 * np.exp(-section.depth_mm / 5)
-        section.fill(zone * outer * (section.uniform(0.22, 0.7) * lines + haze + specks))
+        section.fill(zone * outer * (section.log_uniform(0.17, 0.7) * lines + haze + specks))
     if section.happens(0.6):
         coarse = _network(section, section.uniform(9, 20), 0.7) * section.field(4).clip(0, 1)
         section.fill(section.uniform(0.15, 0.5) * coarse * section.blurred(zone, 5) * section.lung)

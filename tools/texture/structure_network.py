@@ -65,9 +65,10 @@ def _draw_batch(
         if (example.lung[box] if in_pairs else counted).mean() < rng.uniform(0.02, 0.5):
             continue
         down, across, is_turned = *rng.choice([-1, 1], 2), rng.random() < 0.5
+        batches: tuple[np.ndarray, ...] = (hu, lung, targets)
         for scanned in (example.hu.array, example.rescanned)[: 1 + in_pairs]:
             sources = (scanned[box], example.lung[box], example.structures[:, *box] * counted)
-            for source, batch in zip(sources, (hu, lung, targets), strict=True):
+            for source, batch in zip(sources, batches, strict=True):
                 batch[..., filled, :, :] = (source.swapaxes(-1, -2) if is_turned else source)[..., ::down, ::across]
             filled += 1
     folded = fold_pixels(targets.reshape(-1, CROP, CROP, 1)).reshape(len(Structure), -1)

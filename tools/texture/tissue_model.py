@@ -20,7 +20,7 @@ from .examples import Example
 
 HEALTHY, EMPHYSEMA, FIRST_OPACITY = range(3)
 UNLABELLED = -1
-CLASS_WEIGHTS = (1.0, 0.6, 0.6, 0.6, 0.5)
+CLASS_WEIGHTS = (1.0, 0.6, 0.6, 0.35, 0.5)
 EMPHYSEMA_FROM = 0.3
 """The share of holes and cysts around a tile."""
 STRIDES = (12, 8, 3)
@@ -52,7 +52,7 @@ def tissue_tiles(examples: Sequence[Example], found: Sequence[np.ndarray], in_pl
         own = example.standing_alone() if in_plane else example
         tiled = tile_parenchyma(own.as_parenchyma(structures))
         assert tiled.surroundings is not None
-        part, truth = next(tiled.curves()), _label_tiles(own)
+        part, truth = next(tiled.curves()), label_tiles(own)
         kinds = (truth == HEALTHY, truth == EMPHYSEMA, truth >= FIRST_OPACITY)
         candidates = (rng.permutation(np.argwhere((part.cells > 0) & kind)) for kind in kinds)
         tiles = np.vstack([own[::stride] for own, stride in zip(candidates, STRIDES, strict=True)])
@@ -72,7 +72,9 @@ def fit_tissue(forms: dict[bool, Tiles], seed: int) -> dict[str, np.ndarray]:
     return arrays
 
 
-def _label_tiles(example: Example) -> np.ndarray:
+def label_tiles(example: Example) -> np.ndarray:
+    """The index in ``OUTPUTS`` of each tile's class, or ``UNLABELLED`` where it is mixed or unknown."""
+
     def share(stored: np.ndarray, blur_mm: float) -> np.ndarray:
         factors = (1 if example.in_plane else 2, WINDOWING.tile, WINDOWING.tile)
         sigma = IN_PLANE * blur_mm / (WINDOWING.tile * PIXEL_MM)
