@@ -38,16 +38,24 @@ OBLIQUE_TILT_DEGREES = 48.0
 OBLIQUE_SEARCH_SHARES = (0.1, 0.9)
 OBLIQUE_COST = 0.13
 """Keeps the oblique boundary from wandering into a tongue of lung that holds no evidence."""
-HORIZONTAL_SEARCH_SHARES = (0.04, 0.7)
+HORIZONTAL_SEARCH_SHARES = (0.04, 0.85)
 OBLIQUE_SHEET_MM = 4.0
 OBLIQUE_GAP_MM = 12.0
 """This near the oblique fissure, a gap between the vessels is that fissure's own."""
-POSTERIOR_COST = ((0.45, 0.7), (0.0, 0.4))
+POSTERIOR_COST = ((0.6, 0.85), (0.0, 0.4))
 """From front to back, as shares of the lung's depth: the horizontal fissure needs clear evidence to go on."""
-MIN_CERTAINTY = {RIGHT_OBLIQUE: 0.6, RIGHT_HORIZONTAL: 0.35, LEFT_OBLIQUE: 0.6}
-"""Between the most that simulated lobectomies reached (0.56, 0.32, 0.26) and the least of a true boundary."""
-MIN_LONE_CERTAINTY = 0.75
-"""Of a right oblique boundary that no horizontal one confirms."""
+MIN_CERTAINTY = {RIGHT_OBLIQUE: 0.6, RIGHT_HORIZONTAL: 0.25, LEFT_OBLIQUE: 0.6}
+CLEAR_HORIZONTAL_FROM = 0.5
+MIN_HORIZONTAL_GAP = 0.3
+"""A horizontal boundary that is less certain needs this mean gap between the vessels along it.
+
+After simulated middle lobectomies, false boundaries reached a certainty of 0.39 and a gap of 0.23.
+"""
+CLEAR_OBLIQUE_FROM = 0.75
+"""A right oblique boundary that is less certain needs a horizontal one to confirm it, and is then rated again."""
+MIN_FIRST_CERTAINTY = 0.4
+"""Of a right oblique boundary, for the horizontal one to be sought."""
+HORIZONTAL_GAP_MM = 8.0
 MIN_BORDER_VOXELS = 500
 """About 5 cm². Lobes of a user's that touch over less have no fissure to measure."""
 MAX_CUT_SHARE = 0.25
@@ -98,37 +106,62 @@ def divide_lung(evidence: FissureEvidence, side: int) -> LungLobes:
     lung = evidence.lung.array
     name = RIGHT_OBLIQUE if side == RIGHT else LEFT_OBLIQUE
     (upper, *_), lower = LOBES_BESIDE[name]
-    oblique = find_boundary(evidence, lung, OBLIQUE_TILT_DEGREES, OBLIQUE_SEARCH_SHARES, OBLIQUE_COST)
+    oblique = _find_oblique(evidence)
     above_oblique_mm = oblique.measure_heights(lung.shape)
     is_lower = _absorb_islands(above_oblique_mm < 0, lung)
     lobes = np.where(is_lower, np.uint8(lower), np.uint8(upper))
     fissures = oblique.project(oblique.is_visible, lung.shape) * np.uint8(FISSURES.index(name) + 1)
-    ratings = {name: _rate(oblique, lung & _find_border(is_lower, ~is_lower), evidence)}
-    checked = (lower,) if side == RIGHT else (lower, upper)
-    if doubt := _doubt_boundary(name, ratings[name]) or _doubt_lobes(evidence, lobes, checked):
+    rating = _rate(oblique, lung & _find_border(is_lower, ~is_lower), evidence)
+    least, checked = (MIN_FIRST_CERTAINTY, (lower,)) if side == RIGHT else (MIN_CERTAINTY[name], (lower, upper))
+    if doubt := _doubt_boundary(name, rating, least) or _doubt_lobes(evidence, lobes, checked):
         return _leave_undivided(evidence, doubt)
-    found = LungLobes(evidence.lung.with_array(lobes), evidence.lung.with_array(fissures), ratings, None)
+    found = LungLobes(evidence.lung.with_array(lobes), evidence.lung.with_array(fissures), {name: rating}, None)
     return _divide_above_oblique(evidence, found, above_oblique_mm) if side == RIGHT else found
 
 
+def _find_oblique(evidence: FissureEvidence) -> Boundary:
+    return find_boundary(evidence, evidence.lung.array, OBLIQUE_TILT_DEGREES, OBLIQUE_SEARCH_SHARES, OBLIQUE_COST)
+
+
 def _divide_above_oblique(evidence: FissureEvidence, found: LungLobes, above_oblique_mm: np.ndarray) -> LungLobes:
-    """Part the right middle lobe from the upper one, or else leave only the lower lobe."""
-    lung, is_lower = evidence.lung.array, found.lobes.array == RIGHT_LOWER
+    """Part the right middle lobe from the upper one. Failing that, leave only the lower lobe, or none."""
+    lung, is_lower, oblique = evidence.lung.array, found.lobes.array == RIGHT_LOWER, found.ratings[RIGHT_OBLIQUE]
     rest = lung & (above_oblique_mm > OBLIQUE_SHEET_MM)
     cost = _penalise_horizontal(evidence, above_oblique_mm)
-    horizontal = find_boundary(evidence, rest, 0.0, HORIZONTAL_SEARCH_SHARES, cost)
-    above_horizontal_mm = horizontal.measure_heights(lung.shape)
+    boundary = find_boundary(evidence, rest, 0.0, HORIZONTAL_SEARCH_SHARES, cost)
+    above_horizontal_mm = boundary.measure_heights(lung.shape)
     is_middle = _cut_middle_lobe(above_horizontal_mm, lung, is_lower)
     lobes = np.where(is_middle, np.uint8(RIGHT_MIDDLE), found.lobes.array)
-    rating = _rate(horizontal, rest & _find_border(is_middle, lobes == RIGHT_UPPER), evidence)
-    if doubt := _doubt_boundary(RIGHT_HORIZONTAL, rating) or _doubt_lobes(evidence, lobes, (RIGHT_MIDDLE, RIGHT_UPPER)):
-        if found.ratings[RIGHT_OBLIQUE].certainty < MIN_LONE_CERTAINTY:
-            return _leave_undivided(evidence, doubt)
+    border = rest & _find_border(is_middle, lobes == RIGHT_UPPER)
+    horizontal = _rate(boundary, border, evidence)
+    is_in_gap = border.any() and evidence.gap[border].mean() >= MIN_HORIZONTAL_GAP
+    least = MIN_CERTAINTY[RIGHT_HORIZONTAL] if is_in_gap else CLEAR_HORIZONTAL_FROM
+    doubt = _doubt_boundary(RIGHT_HORIZONTAL, horizontal, least)
+    if doubt := doubt or _doubt_lobes(evidence, lobes, (RIGHT_MIDDLE, RIGHT_UPPER)):
+        if oblique_doubt := _doubt_boundary(RIGHT_OBLIQUE, oblique, CLEAR_OBLIQUE_FROM):
+            return _leave_undivided(evidence, oblique_doubt)
         return replace(found, lobes=found.lobes.with_array(lobes * is_lower), doubt=doubt)
-    visible = horizontal.project(horizontal.is_visible, lung.shape) * np.uint8(FISSURES.index(RIGHT_HORIZONTAL) + 1)
+    if oblique.certainty < CLEAR_OBLIQUE_FROM:
+        is_horizontal = (np.abs(above_horizontal_mm) < HORIZONTAL_GAP_MM) & (above_oblique_mm > OBLIQUE_GAP_MM)
+        oblique = oblique._replace(certainty=_rate_oblique_without(is_horizontal, evidence, is_lower))
+        if doubt := _doubt_boundary(RIGHT_OBLIQUE, oblique, MIN_CERTAINTY[RIGHT_OBLIQUE]):
+            return _leave_undivided(evidence, doubt)
+    visible = boundary.project(boundary.is_visible, lung.shape) * np.uint8(FISSURES.index(RIGHT_HORIZONTAL) + 1)
     fissures = np.where(np.abs(above_horizontal_mm) < above_oblique_mm, visible, found.fissures.array)
-    ratings = found.ratings | {RIGHT_HORIZONTAL: rating}
+    ratings = {RIGHT_OBLIQUE: oblique, RIGHT_HORIZONTAL: horizontal}
     return LungLobes(evidence.lung.with_array(lobes), evidence.lung.with_array(fissures), ratings, None)
+
+
+def _rate_oblique_without(is_horizontal: np.ndarray, evidence: FissureEvidence, is_lower: np.ndarray) -> float:
+    """The certainty of the lower lobe's border once the horizontal fissure is accounted for.
+
+    That fissure and the back of the oblique one often make one smooth surface, which is no true rival.
+    """
+    gap = np.where(is_horizontal, np.minimum(evidence.gap, 0), evidence.gap)
+    second = _find_oblique(replace(evidence, gap=gap, is_clear=evidence.is_clear & ~is_horizontal))
+    agrees = np.abs(second.measure_heights(gap.shape)) < OBLIQUE_SHEET_MM
+    border = evidence.lung.array & _find_border(is_lower, ~is_lower)
+    return float(np.mean((second.project(second.is_sure, gap.shape) & agrees & ~evidence.is_airless)[border]))
 
 
 def _leave_undivided(evidence: FissureEvidence, doubt: str) -> LungLobes:
@@ -218,8 +251,8 @@ def _rate(boundary: Boundary, border: np.ndarray, evidence: FissureEvidence) -> 
     return FissureRating(float(np.mean(is_sure & ~evidence.is_airless[border])), float(is_visible[is_clear].mean()))
 
 
-def _doubt_boundary(name: str, rating: FissureRating) -> str | None:
-    if rating.certainty < MIN_CERTAINTY[name]:
+def _doubt_boundary(name: str, rating: FissureRating, least: float) -> str | None:
+    if rating.certainty < least:
         return f"the {name.replace('_', ' ')} shows too little, as a line or as a gap between the vessels"
     return None
 

@@ -14,7 +14,7 @@ from LungTextureQuantLib.core.filters import binary_dilation
 from LungTextureQuantLib.core.geometry import bounding_box
 from LungTextureQuantLib.io.scans import load_scan
 from Testing.support.data import further_scan, shared
-from Testing.support.fissures import averaged_to_3_mm, erase_fissure, score_lobes
+from Testing.support.fissures import averaged_to, erase_fissure, score_lobes
 from Testing.support.phantoms import codes_of
 
 pytestmark = pytest.mark.real_ct
@@ -51,7 +51,7 @@ def test_the_lobes_fill_the_lungs_and_meet_at_the_marked_fissures(results):
 
 @pytest.mark.guards("The lobes' volumes on thick slices")
 def test_slices_of_3_mm_give_the_same_lobes_and_no_completeness(scan, results):
-    thick = ltq.analyze(averaged_to_3_mm(scan.hu), steps="lobes")
+    thick = ltq.analyze(averaged_to(scan.hu, 3), steps="lobes")
     for lobe in LOBES:
         assert thick.measure("volume", lobe) == pytest.approx(results.measure("volume", lobe), rel=0.05)
     assert not {"fissure_completeness", "bv5"} & {row.measure for row in thick.measures}

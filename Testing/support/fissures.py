@@ -1,6 +1,7 @@
 """Scoring lobes against points on fissures, which a model marked on sagittal slices before the method existed."""
 
 import csv
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -50,10 +51,10 @@ def _faces_mm(lobes, above, below):
     return lobes.geometry.points_at(np.concatenate(faces))
 
 
-def averaged_to_3_mm(hu):
-    """Each new slice is the mean of the scan over its 3 mm."""
-    grid = hu.geometry.with_spacing((3, *hu.geometry.spacing_mm[1:]))
-    edges = np.arange(grid.shape[0] + 1) * 3 / hu.geometry.spacing_mm[0]
+def averaged_to(hu, slice_mm):
+    """Each new slice is the mean of the scan over its width."""
+    grid = hu.geometry.with_spacing((slice_mm, *hu.geometry.spacing_mm[1:]))
+    edges = np.arange(grid.shape[0] + 1) * slice_mm / hu.geometry.spacing_mm[0]
     covered = (edges[:, None] - np.arange(len(hu.array))).clip(0, 1)
     weights = np.diff(covered, axis=0).astype(np.float32)
     means = np.tensordot(weights / weights.sum(axis=1, keepdims=True), hu.array, 1)
@@ -65,3 +66,17 @@ def erase_fissure(hu, lung, part, shift_mm=8):
     spacing_mm = hu.geometry.spacing_mm
     source, is_lung = (np.roll(array, -round(shift_mm / spacing_mm[0]), axis=0) for array in (hu.array, lung))
     return hu.with_array(np.where(binary_dilation(part, spacing_mm, 3) & lung & is_lung, source, hu.array))
+
+
+def lose_lobe(hu, lobes, vessels, lobe, collapsed_mm=0):
+    """The scan, mask and vessels of one lung without a lobe. The others stretch to 85 % of the lung's volume.
+
+    A collapsed lobe stays in the mask, as an airless layer of this thickness on its neighbours.
+    """
+    spacing_mm, lung = hu.geometry.spacing_mm, lobes > 0
+    lost = binary_dilation(lobes == lobe, spacing_mm, 2) & lung
+    kept = lung & ~lost
+    stretch = max(0.85 * np.count_nonzero(lung) / np.count_nonzero(kept), 1) ** np.array([[0.5], [0.4], [0.1]])
+    grid = replace(hu.geometry, steps_mm=hu.geometry.steps_mm * stretch)
+    mask = binary_dilation(kept, spacing_mm, collapsed_mm) & lung if collapsed_mm else kept
+    return type(hu)(np.where(lost, np.int16(30), hu.array), grid), mask, vessels * kept

@@ -3,7 +3,16 @@
 import numpy as np
 
 from ...anatomy.fissure_evidence import FissureEvidence, gather_evidence
-from ...anatomy.lobes import LungLobes, divide_lung, is_cut_off, measure_given_fissures, paint_lobes
+from ...anatomy.lobes import (
+    LEFT_OBLIQUE,
+    RIGHT_HORIZONTAL,
+    RIGHT_OBLIQUE,
+    LungLobes,
+    divide_lung,
+    is_cut_off,
+    measure_given_fissures,
+    paint_lobes,
+)
 from ...anatomy.sides import LEFT, RIGHT
 from ...core.outputs import Finding, Outputs
 from ...core.progress import Progress
@@ -18,8 +27,8 @@ MIN_LUNGS_ML = 1800.0
 """The search's lengths are an adult's. In lungs of 1.5 L, a false boundary had too few rivals to look doubtful."""
 MIN_RIGHT_TO_LEFT = 1.05
 """In volume. A smaller right lung that shows one fissure only has probably lost a lobe, and perhaps the lower one."""
-SURE_FROM = 0.7
-"""The mean certainty of a lung's boundaries, below which its lobes get a warning."""
+SURE_FROM = {RIGHT_OBLIQUE: 0.7, RIGHT_HORIZONTAL: 0.5, LEFT_OBLIQUE: 0.7}
+"""A boundary that is less certain gets a warning. The horizontal fissure is seldom complete."""
 CAUSES = "Thick slices, dense disease, a collapsed lobe and surgery can each cause this"
 WAY_OUT = "For measures by lobe, give a mask with lobes."
 
@@ -90,8 +99,9 @@ def _rate_fissures(found: LungLobes, side_name: str, is_thin_slice: bool) -> Out
         outputs.measures.append(measure_row(region, "boundary_certainty", 100 * rating.certainty))
         if is_thin_slice:
             outputs.measures.append(measure_row(region, "fissure_completeness", 100 * rating.completeness))
-    if np.mean([rating.certainty for rating in found.ratings.values()]) < SURE_FROM:
-        message = f"The {side_name} lung's lobes have uncertain boundaries. Check them before using their measures."
+    if unsure := [name for name, rating in found.ratings.items() if rating.certainty < SURE_FROM[name]]:
+        names = " and the ".join(name.replace("_", " ") for name in unsure)
+        message = f"Much of the course of the {names} is an estimate. Check the lobes before using their measures."
         outputs.findings.append(Finding(f"uncertain-{side_name}-lobes", message))
     return outputs
 
