@@ -47,9 +47,11 @@ POSTERIOR_COST = ((0.6, 0.85), (0.0, 0.4))
 MIN_CERTAINTY = {RIGHT_OBLIQUE: 0.6, RIGHT_HORIZONTAL: 0.25, LEFT_OBLIQUE: 0.6}
 CLEAR_HORIZONTAL_FROM = 0.5
 MIN_HORIZONTAL_GAP = 0.3
-"""A horizontal boundary that is less certain needs this mean gap between the vessels along it.
+MIN_HORIZONTAL_COMPLETENESS = 0.2
+"""A horizontal boundary that is less certain needs this mean gap between the vessels, or this much fissure in sight.
 
-After simulated middle lobectomies, false boundaries reached a certainty of 0.39 and a gap of 0.23.
+After simulated middle lobectomies, false boundaries reached a certainty of 0.39, a gap of 0.23 and a completeness of
+0.11, with and without added noise.
 """
 CLEAR_OBLIQUE_FROM = 0.75
 """A right oblique boundary that is less certain needs a horizontal one to confirm it, and is then rated again."""
@@ -135,7 +137,8 @@ def _divide_above_oblique(evidence: FissureEvidence, found: LungLobes, above_obl
     border = rest & _find_border(is_middle, lobes == RIGHT_UPPER)
     horizontal = _rate(boundary, border, evidence)
     is_in_gap = border.any() and evidence.gap[border].mean() >= MIN_HORIZONTAL_GAP
-    least = MIN_CERTAINTY[RIGHT_HORIZONTAL] if is_in_gap else CLEAR_HORIZONTAL_FROM
+    is_confirmed = is_in_gap or horizontal.completeness >= MIN_HORIZONTAL_COMPLETENESS
+    least = MIN_CERTAINTY[RIGHT_HORIZONTAL] if is_confirmed else CLEAR_HORIZONTAL_FROM
     doubt = _doubt_boundary(RIGHT_HORIZONTAL, horizontal, least)
     if doubt := doubt or _doubt_lobes(evidence, lobes, (RIGHT_MIDDLE, RIGHT_UPPER)):
         if oblique_doubt := _doubt_boundary(RIGHT_OBLIQUE, oblique, CLEAR_OBLIQUE_FROM):

@@ -93,6 +93,49 @@ def test_corrections_are_used_by_the_next_run_and_never_overwritten(session, sma
 
 
 @pytest.mark.slow
+def test_every_regional_measure_follows_corrected_lobes(session, small):
+    """Once one lobe is painted over the whole left lung, it has all of that lung's figures."""
+    import slicer
+
+    scan, expiration = map(session.load, small.files)
+    session.choose(scan, expiration)
+    left, is_upper = small.lungs.array == 2, points_of(small.lungs)[..., 2] > 10
+    masks = {
+        "Right lung": small.lungs.array == 1,
+        "Left upper lobe": left & is_upper,
+        "Left lower lobe": left & ~is_upper,
+    }
+    mine = segmentation_of(session, scan, masks)
+    session.panel.lungs.selectors["inspiration"].user_chooses(mine)
+    session.run_step("lungs")
+    assert session.cell("Volume (mL)", "Left upper lobe") < 0.7 * session.cell("Volume (mL)", "Left")
+    session.click(session.panel.lungs.editButtons["inspiration"])
+    session.paint(mine, scan, "Left lower lobe", np.zeros_like(left))
+    session.paint(mine, scan, "Left upper lobe", left)
+    slicer.util.selectModule("LungTextureQuant")
+    assert session.states()["lungs"] == "Out of date"
+    session.press(session.panel.analysis.analyzeButton)
+    rows = session.logic.results(scan).measures
+    lung, upper, lower = (
+        {row.measure: row.value for row in rows if row.region == region}
+        for region in ("left", "left_upper_lobe", "left_lower_lobe")
+    )
+    assert {"laa950", "vessel_volume", "rca_normal", "tissue_dense", "prm_fsad", "volume_expiration"} < set(upper)
+    assert upper == pytest.approx(lung) and not lower
+
+
+@pytest.mark.slow
+def test_a_lobes_step_that_withholds_all_lobes_says_so(session, small, tmp_path):
+    """The phantom, enlarged to an adult's size, has no fissures."""
+    grid = small.inspiration.geometry
+    enlarged = Volume(small.inspiration.array, Geometry(grid.shape, grid.origin_mm, 1.3 * grid.steps_mm))
+    sitk.WriteImage(enlarged.to_image(), tmp_path / "enlarged.nrrd")
+    session.load(tmp_path / "enlarged.nrrd")
+    session.run_step("lobes")
+    assert session.states() == {"lungs": "Done", "vessels": "Done", "lobes": "Withheld"}
+
+
+@pytest.mark.slow
 def test_lungs_are_corrected_over_their_own_scan_when_another_patient_has_a_segmentation(session, small):
     from Testing.module.session import hue
 

@@ -13,6 +13,27 @@ def save_views(session, path):
     matplotlib.image.imsave(path, np.hstack([view.render() for view in session.app.views]))
 
 
+def assert_corrected_lobes_are_measured(session, scan, lungs):
+    """The middle lobe is painted over with the upper one."""
+    import slicer
+
+    before = session.logic.results(scan)
+    session.click(session.panel.lungs.editButtons["inspiration"])
+    names = ("right_upper_lobe", "right_middle_lobe")
+    upper, middle = (slicer.util.arrayFromSegmentBinaryLabelmap(lungs, name, scan) > 0 for name in names)
+    session.paint(lungs, scan, "Right middle lobe", np.zeros_like(middle))
+    session.paint(lungs, scan, "Right upper lobe", upper | middle)
+    slicer.util.selectModule("LungTextureQuant")
+    assert set(session.states().values()) == {"Out of date"}
+    session.run_step("density")
+    after = session.logic.results(scan)
+    volumes, shares = ([before.measure(measure, name) for name in names] for measure in ("volume", "laa950"))
+    assert after.measure("volume", names[0]) == pytest.approx(sum(volumes))
+    assert after.measure("laa950", names[0]) == pytest.approx(np.average(shares, weights=volumes), abs=0.01)
+    assert after.measure("volume", "left_lower_lobe") == before.measure("volume", "left_lower_lobe")
+    assert names[1] not in {row.region for row in after.measures}
+
+
 def test_the_button_shows_upper_lobe_emphysema(session, tmp_path):
     from LungTextureQuantModule.nodes.segmentations import isAutomatic
 
@@ -40,6 +61,7 @@ def test_the_button_shows_upper_lobe_emphysema(session, tmp_path):
     for title in ("Emphysema subtypes", "Tissue classes", "Probability: Centrilobular", "Multi-scale features"):
         session.show(title)
         save_views(session, tmp_path / f"{title.partition(':')[0]}.png")
+    assert_corrected_lobes_are_measured(session, scan, lungs)
 
 
 def test_the_real_pairs_gas_trapping_is_shown_where_it_was_planted(session, simulated, tmp_path):

@@ -42,7 +42,9 @@ def test_label_maps_come_back_with_their_colours_legends_and_table(analysed):
     from Testing.module.session import hue
 
     part, results = analysed.panel.results, analysed.logic.results(analysed.scan)
-    assert set(analysed.states().values()) == {"Done"}
+    states = analysed.states()
+    assert states.pop("lobes") == "Skipped" and "1.8 L" in analysed.panel.analysis.stepStates["lobes"].toolTip
+    assert set(states.values()) == {"Done"}
     assert part.mapBox.currentText == "Emphysema subtypes"
     assert part.staleNote.isHidden()
     analysed.show("Tissue classes")
@@ -112,7 +114,7 @@ def test_the_registration_has_a_verdict_a_flip_and_a_transform(analysed):
     moved = nodes["displacement"].GetTransformToParent().TransformPoint(exhaled * LPS_TO_RAS) * LPS_TO_RAS
     assert np.linalg.norm(moved - to_inspiration(exhaled)) < 2 < 10 < np.linalg.norm(moved - exhaled)
     analysed.panel.scans.expiration.currentNode().SetAndObserveTransformNodeID(nodes["displacement"].GetID())
-    assert set(analysed.states().values()) == {"Done"}
+    assert set(analysed.states().values()) == {"Done", "Skipped"}
 
 
 def test_slicer_applies_the_saved_displacement_and_gets_the_registered_expiration(analysed, tmp_path):
@@ -349,7 +351,7 @@ def test_a_scene_that_is_added_to_another_keeps_its_results_with_its_own_scan(an
     assert session.scene.ReadFromMRB(str(analysed_scene.path), False)
     session.settle()
     assert session.scan.GetName() == "inspiration"
-    assert set(session.states().values()) == {"Done"}
+    assert set(session.states().values()) == {"Done", "Skipped"}
     session.show("Jacobian determinant")
     assert session.shows(session.scan)
     session.panel.scans.inspiration.user_chooses(other)

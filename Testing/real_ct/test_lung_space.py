@@ -78,6 +78,18 @@ def test_planted_consolidation_in_other_scans(name):
     assert spilt.max() < 0.15
 
 
+@pytest.mark.guards("Planted effusions outside the lung mask, on scans that were set aside")
+@pytest.mark.parametrize("name", SET_ASIDE)
+def test_planted_effusions_in_other_scans(name):
+    patient = Patient(further_scan(name), seed=1)
+    for shape, side, side_name in (("small effusion", 1, "right"), ("large effusion", 2, "left")):
+        fluid = patient.region(shape, side)
+        lungs = segment(patient.filled(fluid, 10, keeps_vessels=False))
+        volume_ml = np.count_nonzero(fluid) * patient.volume.geometry.voxel_ml
+        assert np.mean(lungs.sides[fluid] > 0) < 0.05
+        assert reported_ml(lungs.concerns, "pleural-fluid", side_name) == pytest.approx(volume_ml, rel=0.3)
+
+
 @pytest.mark.parametrize("name", SET_ASIDE)
 def test_neither_fat_nor_abdomen_is_added_to_other_scans(name):
     patient = Patient(further_scan(name))
@@ -88,7 +100,14 @@ def test_neither_fat_nor_abdomen_is_added_to_other_scans(name):
 def test_real_consolidation_is_added_and_reported():
     lungs = segment(load_scan(further_scan("RICORD-001012")))
     assert 150 < reported_ml(lungs.concerns, "airless-lung", "right") < 300
-    assert reported_ml(lungs.concerns, "airless-lung", "left") < 40  # what is added there is aorta
+    assert reported_ml(lungs.concerns, "airless-lung", "left") == 0  # the aorta winds into that lung
+
+
+def test_a_real_effusion_stays_outside_and_is_reported():
+    """A crescent of water's density behind the left lower lobe (model-labelled)."""
+    lungs = segment(load_scan(further_scan("LUNG1-001")))
+    assert 80 < reported_ml(lungs.concerns, "pleural-fluid", "left") < 200
+    assert reported_ml(lungs.concerns, "pleural-fluid", "right") == 0
 
 
 def test_real_bullae_in_spaced_slices_are_lung():

@@ -7,10 +7,12 @@ from itertools import groupby
 import numpy as np
 from scipy.spatial import KDTree
 
-from LungTextureQuantLib.core.filters import binary_dilation
+from LungTextureQuantLib.core.filters import binary_dilation, gaussian
 from Testing.support.data import CHECKOUT
 
-LOBES_BESIDE = {1: ((1, 2), (3,)), 2: ((1,), (2,)), 3: ((4,), (5,))}
+UNDIVIDED = 6
+"""Right lung without a lobe. It can border on the lower lobe."""
+LOBES_BESIDE = {1: ((1, 2, UNDIVIDED), (3,)), 2: ((1,), (2,)), 3: ((4,), (5,))}
 """For each fissure, the lobes above it and below it."""
 OFFSET_MM = 7
 
@@ -23,27 +25,28 @@ def marked_lines(name):
         yield fissure, np.array([[float(row[key]) for key in ("l_mm", "p_mm", "s_mm")] for row in own])
 
 
-def score_lobes(name, lobes):
-    """For the points in lungs that have lobes: mm to the boundary, and whether those 7 mm off are in the right lobe."""
+def score_lobes(name, lobes, lungs):
+    """Each point's mm to its boundary, and whether those 7 mm off it, in the lungs, are in the correct lobe.
+
+    Where the boundary is withheld, the distance is infinite and the lobes count as wrong.
+    """
+    labels = lobes.with_array(np.where((lungs.array == 1) & (lobes.array == 0), np.uint8(UNDIVIDED), lobes.array))
     distances, hits, trees = [], [], {}
     for fissure, points in marked_lines(name):
         above, below = LOBES_BESIDE[fissure]
         if fissure not in trees:
-            trees[fissure] = KDTree(_faces_mm(lobes, above, below))
-        if not trees[fissure].n:
-            continue
+            trees[fissure] = KDTree(_faces_mm(labels, above, below))
         distances += trees[fissure].query(points)[0].tolist()
         along = np.gradient(points, axis=0)
         upwards = np.cross((1, 0, 0), along / np.linalg.norm(along, axis=1, keepdims=True))
         for sign, expected in ((1, above), (-1, below)):
-            indices = np.rint(lobes.geometry.indices_at(points + sign * OFFSET_MM * upwards)).astype(int)
-            labels = lobes.array[tuple(indices.T)]
-            hits += np.isin(labels[labels > 0], expected).tolist()
+            indices = tuple(np.rint(lobes.geometry.indices_at(points + sign * OFFSET_MM * upwards)).astype(int).T)
+            hits += np.isin(lobes.array[indices][lungs.array[indices] > 0], expected).tolist()
     return np.array(distances), np.array(hits)
 
 
 def _faces_mm(lobes, above, below):
-    first, second = (np.isin(np.arange(6), own)[lobes.array] for own in (above, below))
+    first, second = (np.isin(np.arange(UNDIVIDED + 1), own)[lobes.array] for own in (above, below))
     faces = []
     for axis in range(3):
         meets = (first & np.roll(second, -1, axis)) | (second & np.roll(first, -1, axis))
@@ -61,11 +64,20 @@ def averaged_to(hu, slice_mm):
     return type(hu)(np.rint(means).astype(np.int16), grid)
 
 
-def erase_fissure(hu, lung, part, shift_mm=8):
-    """Within 3 mm of a part of a fissure, put the lung from further up, which has the same noise and no fissure."""
+def erase_fissure(hu, lung, part):
+    """Within 3 mm of a part of an oblique fissure, put lung from beside it, which has the same noise and no fissure.
+
+    That lung is taken from across the fissure, since a shift along z would only move its steep parts a little.
+    It is the darkest of four, so that the gap between the vessels stays, as it does at a real hole in a fissure.
+    """
     spacing_mm = hu.geometry.spacing_mm
-    source, is_lung = (np.roll(array, -round(shift_mm / spacing_mm[0]), axis=0) for array in (hu.array, lung))
-    return hu.with_array(np.where(binary_dilation(part, spacing_mm, 3) & lung & is_lung, source, hu.array))
+    band = np.argwhere(binary_dilation(part, spacing_mm, 3) & lung)
+    shifts = np.rint(np.outer((-12, -8, 8, 12), (0.6, -0.8, 0)) / spacing_mm).astype(int)
+    sources = (band + shifts[:, None]).clip(0, np.array(lung.shape) - 1)
+    darkest = gaussian(hu.array, 2 / spacing_mm)[tuple(sources.T)].argmin(axis=1)
+    erased = hu.array.copy()
+    erased[tuple(band.T)] = hu.array[tuple(sources[darkest, np.arange(len(band))].T)]
+    return hu.with_array(erased)
 
 
 def lose_lobe(hu, lobes, vessels, lobe, collapsed_mm=0):

@@ -12,7 +12,7 @@ from LungTextureQuantLib.study.staleness import Run, Scope, StepOutline
 
 from ..jobs.job import Job, Stages, Task
 from ..scene.models import digestInUse
-from ..scene.staleness import ranSteps
+from ..scene.staleness import haveLungsChanged, ranSteps
 from .section import Section, allow, folded, label, offer, put, say
 
 if TYPE_CHECKING:
@@ -56,7 +56,8 @@ class AnalysisSection(Section):
         say(self.hint, "" if self.panel.case else "Choose or load an inspiration under Scans, or press Demo.")
         for step in _catalogue:
             allow(self.stepButtons[step.name], self._whyNot(step))
-            self.stepStates[step.name].text = self._state(step.name)
+            state = self.stepStates[step.name]
+            state.text, state.toolTip = self._state(step)
         values = self.settings.get("options", {})
         for option in self._declared:
             widget, value = self.optionWidgets[option.name], values.get(option.name, option.default)
@@ -70,13 +71,24 @@ class AnalysisSection(Section):
             return f"Load a cohort's {step.name} model under Teach first."
         return self.noPair if step.scope is Scope.PAIR else self.cannotStart
 
-    def _state(self, step: str) -> str:
-        case = self.panel.case
-        if case is None or step not in ranSteps(case):
-            return "Not run"
-        if any(Run(step, role).name in self.panel.stale for role in Role):
-            return "Out of date"
-        return "Failed" if step in case.study["skipped"] else "Done"
+    def _state(self, step: StepOutline) -> tuple[str, str]:
+        """In a word, and why the step gave no results."""
+        case, name = self.panel.case, step.name
+        if case is None or not case.study:
+            return "Not run", ""
+        reason = case.study["skipped"].get(name, "")
+        if name not in ranSteps(case):
+            lacksPair = step.scope is Scope.PAIR and "expiration" not in case.study["inputs"]
+            isSkipped = reason and not lacksPair and not haveLungsChanged(self.panel.stale)
+            return ("Skipped", reason) if isSkipped else ("Not run", "")
+        if any(Run(name, role).name in self.panel.stale for role in Role):
+            return "Out of date", ""
+        if reason:
+            return "Failed", reason
+        outputs = case.study.get("outputs", {}).get(name)
+        if name == "lobes" and outputs and not any(outputs.values()):
+            return "Withheld", "The findings under Results say why."
+        return "Done", ""
 
     def _build(self) -> None:
         for step in _catalogue:
