@@ -123,7 +123,6 @@ def test_completeness_is_measured_along_lobes_that_a_user_drew_near_the_fissure(
     grown = (binary_dilation(lobes == LEFT_LOWER, hu.geometry.spacing_mm, mm) & (lobes > 0) for mm in (2, 15))
     near, far = (measure_given_fissures(evidence, hu.with_array(np.where(own, LEFT_LOWER, lobes))) for own in grown)
     assert 100 * near[LEFT_OBLIQUE] == pytest.approx(results.measure("fissure_completeness", LEFT_OBLIQUE), abs=5)
-    print(near, far)
     assert far[LEFT_OBLIQUE] < 0.1
 
 
@@ -168,7 +167,6 @@ def test_other_scans_at_3_mm_give_the_same_lobes_or_a_finding(analysed, name):
     found = {row.region for row in thick.measures} & set(LOBES)
     assert found >= {"left_upper_lobe", "left_lower_lobe"}
     assert len(found) == 5 or {"no-right-lobes", "no-right-middle-lobe"} & codes_of(thick)
-    print(name, {lobe: thick.measure("volume", lobe) / thin.measure("volume", lobe) for lobe in found})
     for lobe in found:
         assert thick.measure("volume", lobe) == pytest.approx(thin.measure("volume", lobe), rel=0.05)
 
