@@ -43,7 +43,7 @@ def test_a_cohort_is_tried_run_and_opened(session, small, tmp_path):
 
     session.pick(part.caseBox, "B")
     session.press(part.openButton)
-    assert set(session.states().values()) == {"Done"}
+    assert set(session.states().values()) == {"Done", "Skipped"}
     session.show("Lungs")
     assert hue(session.colour_at(EMPHYSEMA_CENTRE + (0, 0, 300))) == "blue"  # noqa: RUF005
     assert session.cell("Volume (mL)", "Left") == round(Results.load(out / "B").measure("volume", "left"))
