@@ -89,7 +89,7 @@ def test_a_failed_registration_says_so_and_shows_no_gas_trapping(session, small,
     session.panel.case.set("accept", ["orientation"])
     session.run_step("prm")
     assert session.panel.registration.verdict.text.startswith("The registration failed")
-    assert session.states() == {"lungs": "Done", "motion": "Failed"}
+    assert session.states() == {"lungs": "Done", "motion": "Failed", "prm": "Skipped"}
     assert "Gas trapping (PRM): not run" in session.panel.results.findings.text
     assert not session.panel.registration.flipButton.enabled
     assert not {"prm", "jacobian"} & set(session.logic.maps(session.scan))
