@@ -35,6 +35,7 @@ BESIDE_COMPILING = (
 LONG_FILES = (
     "real_ct/test_registration",
     "real_ct/test_sick_lungs",
+    "real_ct/test_texture_maps",
     "real_ct/test_further_scans",
     "library/research/test_factors",
     "real_ct/test_whole_analysis",

@@ -28,8 +28,9 @@ def tile_parenchyma(parenchyma: Parenchyma) -> TiledLung:
 
 
 def _surroundings(parenchyma: Parenchyma, counted: np.ndarray) -> np.ndarray:
-    """For each tile: the breath's reference, the scan's grain, the depth, the lung behind it, and the shares of lung, of parenchyma
-    and of holes and cysts around it. The last tells emphysema from lung that is merely dark.
+    """For each tile: the breath's reference, the scan's grain, the depth, the lung behind it, and three shares.
+
+    Those are of lung, of parenchyma, and of holes and cysts, which tell emphysema from lung that is merely dark.
     """
 
     def tile_means(array: np.ndarray) -> np.ndarray:

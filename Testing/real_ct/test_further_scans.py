@@ -1,4 +1,4 @@
-"""Public scans of other scanners and diseases. Only the lung mask's network was fitted on some of them."""
+"""Public scans of other scanners and diseases. The bundled models were fitted on some of them."""
 
 import json
 
@@ -89,7 +89,7 @@ def test_a_noisy_normal_scan_is_normal():
     assert results.measure("tissue_healthy") > 95
     assert results.measure("laa950") > 8
     assert results.measure("laa950_normalised") < 1
-    assert emphysema_share(results) <= 10
+    assert emphysema_share(results) <= 3
 
 
 @pytest.mark.guards("Dense tissue in a real scan with ground glass and consolidation")
@@ -120,4 +120,7 @@ def test_the_emphysema_database(tmp_path):
     least = {"joint": 92, "ours_by_subject": 96, "bundled_model": 85}
     assert all(numbers["patch_accuracy"][name] >= accuracy for name, accuracy in least.items())
     assert numbers["slice_statistics"]["bundled_spearman_with_severity"] >= 0.70
-    assert numbers["slice_statistics"]["bundled_emphysema_where_none_was_read"] <= 10
+    assert numbers["slice_statistics"]["bundled_emphysema_where_none_was_read"] <= 3
+    development = numbers["bundled_by_half"]["development"]
+    assert development["spearman_with_severity"]["value"] >= 0.75
+    assert development["emphysema_where_none_was_read"]["value"] < 3

@@ -7,10 +7,6 @@ import numpy as np
 from Testing.support.breathing import values_at
 from Testing.support.data import CHECKOUT
 
-SCANS = ("RICORD-001012", "OSIC")
-OPACITY_READINGS = ("healthy", "ground_glass", "fibrotic", "consolidation")
-"""In the order of their values in ``opacities.nrrd``."""
-
 
 def marked_points(scan, reading):
     """LPS millimetres, with shape (N, 3)."""
@@ -22,16 +18,3 @@ def marked_points(scan, reading):
 def labels_at(results, name, scan, reading):
     """A label map's values at the points of one reading."""
     return values_at(results.maps[name].volume, marked_points(scan, reading)).reshape(-1)
-
-
-def opacity_confusion(results_by_scan):
-    """The number of points of each reading (rows) with each opacity (columns)."""
-    return np.array(
-        [
-            sum(
-                np.bincount(labels_at(results, "opacities", scan, reading), minlength=len(OPACITY_READINGS))
-                for scan, results in results_by_scan.items()
-            )
-            for reading in OPACITY_READINGS
-        ]
-    )

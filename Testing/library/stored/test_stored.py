@@ -1,4 +1,4 @@
-"""Files that earlier versions wrote. The models were fitted on phantoms, and the results' maps are thinned out."""
+"""Files that earlier versions wrote. The models were bundled or fitted on phantoms; the maps are thinned out."""
 
 import json
 from pathlib import Path
