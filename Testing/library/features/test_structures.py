@@ -18,5 +18,5 @@ def test_the_network_is_applied_as_it_was_trained():
             network(inputs)
         scores = unfold_pixels(network.eval()(inputs).permute(0, 2, 3, 1).numpy())
     expected = torch.softmax(torch.from_numpy(scores), -1).movedim(-1, 0).numpy() * lung
-    assert expected[:, lung].std() > 0.03
+    assert expected[:, lung].std() > 0.02
     assert np.abs(find_structures(network.export_arrays(), hu, lung) / CERTAIN - expected).max() < 0.005

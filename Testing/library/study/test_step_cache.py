@@ -129,7 +129,9 @@ def test_a_step_that_adds_lobes_gives_lobe_rows_with_a_warm_cache(steps_restored
     regional = {row.measure for row in before.measures if row.region == "right"}
     assert {"volume", "laa950", "rca_normal", "srp_normal", "tissue_dense", "jacobian_median", "prm_fsad"} <= regional
     assert {row.measure for row in after.measures if row.region == "right_upper_lobe"} == regional
-    assert measures_of(before).items() < measures_of(after).items()
+    changed = {measure for (_, measure), _ in measures_of(before).items() - measures_of(after).items()}
+    assert {measure.partition("_")[0] for measure in changed} <= {"rca", "srp", "cle"}  # fissures count as pleura
+    assert "srp_paraseptal" in changed
     assert "Right upper lobe" in after.pages["report"]
     assert after.record["fingerprints"]["lungs"] == before.record["fingerprints"]["lungs"]
 
