@@ -30,8 +30,9 @@ from .section import Section
 SIDE = 120
 """Of an example, in pixels of standard slabs."""
 KINDS = {
-    "clear": 0.11,
-    "misread": 0.09,
+    "clear": 0.07,
+    "haze": 0.08,
+    "misread": 0.07,
     "unread": 0.02,
     "holes": 0.13,
     "cysts": 0.14,
@@ -39,9 +40,9 @@ KINDS = {
     "panlobular": 0.025,
     "patches": 0.145,
     "paraseptal patches": 0.02,
-    "ground glass": 0.07,
+    "ground glass": 0.06,
     "fibrosis": 0.08,
-    "consolidation": 0.07,
+    "consolidation": 0.06,
     "holes and opacity": 0.02,
     "read opacity": 0.04,
 }
@@ -184,7 +185,7 @@ def _plant(section: Section, kind: str, labelled: patches.Patches) -> None:
         _breathe(section, section.log_uniform(0.95, 1.6))
         return
     has_emphysema = any(word in kind for word in ("holes", "cysts", "panlobular"))
-    if section.happens(0.8):
+    if section.happens(0.8) and kind != "haze":
         least, most = np.array(EMPHYSEMATOUS_RANGE_HU if has_emphysema else HEALTHY_RANGE_HU) - AIR_HU
         _breathe(section, section.log_uniform(least, most) / (section.reference_hu - AIR_HU))
     if section.happens(0.3 if kind == "clear" else 0.1):
@@ -198,6 +199,7 @@ def _plant(section: Section, kind: str, labelled: patches.Patches) -> None:
     if kind == "panlobular":
         emphysema.plant_panlobular(section)
     planters = {
+        "haze": opacities.plant_patchy_haze,
         "ground glass": opacities.plant_ground_glass,
         "fibrosis": opacities.plant_fibrosis,
         "consolidation": opacities.plant_consolidation,

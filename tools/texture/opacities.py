@@ -33,6 +33,18 @@ def plant_ground_glass(section: Section) -> None:
         plant_bronchi(section, zone > 0.7, 2.0)
 
 
+def plant_patchy_haze(section: Section) -> None:
+    """Haze that spares some lobules, which look like holes beside it. Only where it is dense enough is it an opacity."""
+    field = section.field(section.log_uniform(3, 16)) + section.uniform(0, 0.25) * section.field(2.5)
+    zone = section.blurred(field > section.uniform(-1.1, 0.6), section.log_uniform(0.6, 3)) * section.lung
+    added_hu = section.uniform(35, 200)
+    section.fill(zone * added_hu / (TISSUE_HU - section.reference_hu) * (1 - section.structures[Structure.LUMEN]))
+    if added_hu > max(GROUND_GLASS_ABOVE_HU, GROUND_GLASS_FROM_HU - section.reference_hu):
+        _mark(section, GROUND_GLASS.value, zone)
+    else:
+        section.level = section.level + zone * added_hu
+
+
 def plant_consolidation(section: Section) -> None:
     field = section.field(section.log_uniform(4, 22)) + _outer_bias(section) - section.uniform(0, 1.5)
     if section.happens(0.3):
