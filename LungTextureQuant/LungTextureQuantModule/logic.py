@@ -132,7 +132,7 @@ class LungTextureQuantLogic(ScriptedLoadableModuleLogic):
         return self._wait(partial(charts.minkowskiCurves, case=Case.of(scan), pointRas=pointRas), scan)
 
     def export(self, scan: Any, out: FilePath, formats: Sequence[str] = ()) -> Path:
-        """Write a new folder: the results with their report, or any of ``nifti``, ``seg.nrrd``, ``seg`` and ``sr``."""
+        """Write a new folder: the results with their report, or any of the formats of ``ltq.export_results``."""
         formats = formats.split(",") if isinstance(formats, str) else formats
         if set(formats) & set(DICOM_FORMATS) and not whyNoDicom(Case.of(scan)):
             requirePackages(FOR_DICOM)

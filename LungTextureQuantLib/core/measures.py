@@ -12,6 +12,15 @@ from .roles import Role
 
 LOW_ATTENUATION_HU = (-950, -925, -910, -856)
 HIGH_ATTENUATION_HU = (-700, -600, -500, -250)
+HOLE_WIDTHS_MM = (5, 10, 20)
+BULLA_FROM_MM = HOLE_WIDTHS_MM[1]
+HOLE_SHARES = {
+    "holes_under_5mm": "under 5 mm",
+    "holes_5_to_10mm": "5 to 10 mm",
+    "holes_10_to_20mm": "10 to 20 mm",
+    "holes_over_20mm": "over 20 mm",
+}
+"""The measure of each range of ``HOLE_WIDTHS_MM``."""
 SCORE_UNIT = "SD"
 DECIMALS = {"mL": 0, "HU": 0, "g": 0, "g/L": 1, "%": 1}
 """As many as each unit deserves."""
@@ -70,6 +79,12 @@ MEASURES = {
     "kurtosis": MeasureKind("Excess kurtosis", "ratio"),
     "mass": MeasureKind("Mass", "g"),
     "laa950_normalised": MeasureKind("Normalised LAA-950", "%", "Emphysema: lung destroyed (normalised LAA-950)"),
+    "laa950_tracheal_air": MeasureKind("By tracheal air", "%", "Normalised LAA-950 by tracheal air alone"),
+    "laa950_outside_air": MeasureKind("By outside air", "%", "Normalised LAA-950 by outside air alone"),
+    **{name: MeasureKind(f"Holes {size}", "%", f"Lung in holes {size} wide") for name, size in HOLE_SHARES.items()},
+    "largest_bulla": MeasureKind("Largest bulla", "mL", "Largest bulla or space of confluent emphysema"),
+    "ei_ratio": MeasureKind("E/I ratio", "ratio", "Mean density in expiration over that in inspiration"),
+    "relative_volume_change": MeasureKind("Relative volume change", "%", "Relative volume change, -950 to -856 HU"),
     "perc15_normalised": MeasureKind("Normalised Perc15", "HU"),
     "mean_hu_normalised": MeasureKind("Normalised mean density", "HU"),
     "perc15_volume_adjusted": MeasureKind("Perc15, adjusted for volume", "HU"),

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..core.filters import gaussian
 from ..core.measures import HIGH_ATTENUATION_HU, LOW_ATTENUATION_HU
-from ..core.scan import AIR_HU
+from ..core.scan import AIR_HU, PARENCHYMA_BELOW_HU
 
 NORMALISING_MM = 1.0
 EMPHYSEMA_BELOW_HU = -950.0
@@ -68,6 +68,23 @@ def expiration_densitometry(hu: np.ndarray) -> dict[str, float]:
     return {
         "mean_hu": float(hu.mean(dtype=np.float64)),
         "laa856": share_below(hu, TRAPPING_BELOW_HU),
+    }
+
+
+def paired_densitometry(inspiration_hu: np.ndarray, expiration_hu: np.ndarray) -> dict[str, float]:
+    """Indices of gas trapping that need no registration, from the same lung's voxels in each scan.
+
+    The relative volume is the share below -856 HU of the lung from -950 to -500 HU. Its change is the expiration's
+    less the inspiration's, in points. Both indices rise with gas trapping. Without such lung there are none.
+    """
+    scans = (inspiration_hu, expiration_hu)
+    limited = [hu[(hu >= EMPHYSEMA_BELOW_HU) & (hu < PARENCHYMA_BELOW_HU)] for hu in scans]
+    if not all(hu.size for hu in limited):
+        return {}
+    inhaled, exhaled = (share_below(hu, TRAPPING_BELOW_HU) for hu in limited)
+    return {
+        "ei_ratio": float(expiration_hu.mean(dtype=np.float64) / inspiration_hu.mean(dtype=np.float64)),
+        "relative_volume_change": exhaled - inhaled,
     }
 
 

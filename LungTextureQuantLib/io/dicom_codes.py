@@ -104,4 +104,4 @@ def unit_code(unit: str) -> Code:
 def algorithm_family(map_name: str) -> Code:
     if map_name in ("lungs", "lobes", "fissures", "regions", "airways", "vessels", "small_vessels", "covered"):
         return DCM.MorphologicalOperations
-    return DCM.HistogramAnalysis if map_name in ("prm", "prm_fraction") else DCM.ArtificialIntelligence
+    return DCM.HistogramAnalysis if map_name in ("laa", "prm", "prm_fraction") else DCM.ArtificialIntelligence

@@ -14,16 +14,19 @@ from ..core.roles import EXPIRATION, INSPIRATION
 from ..core.version import VERSION
 from .atomic import atomic_folder, check_destination
 from .dicom_source import SourceSeries, analysed_series
+from .first_page import FIRST_PAGE, FirstPage
 from .image_writing import write_image
 from .manifest import write_manifest
 from .results import Results
 from .slicer_segmentation import segmentation_image
 from .tables import write_table
 
-NIFTI, SEG_NRRD, SEG, SR = FORMATS = ("nifti", "seg.nrrd", "seg", "sr")
+NIFTI, SEG_NRRD, SEG, SR, SC = FORMATS = ("nifti", "seg.nrrd", "seg", "sr", "sc")
+DICOM_FORMATS = {SEG, SR, SC}
 LIST_FILE = "export.json"
 LABELS_FILE = "labels.csv"
 SR_FILE = "measures.sr.dcm"
+SC_FILE = "first_page.sc.dcm"
 
 
 def export_results(
@@ -40,15 +43,17 @@ def export_results(
 
     Args:
         results_dir: What ``analyze`` saved.
-        source: The inspiration's DICOM folder, which ``seg`` and ``sr`` refer to. It must hold the analysed voxels.
+        source: The inspiration's DICOM folder, which the DICOM formats refer to. It must hold the analysed voxels.
         series: The Series Instance UID to take from it. By default, the series is found by its voxels.
-        formats: Of ``FORMATS``; by default, all that the inputs allow. ``sr`` brings in ``seg``.
+        formats: Of ``FORMATS``; by default, all that the inputs allow. ``sr`` brings in ``seg``, and ``sc`` is
+            the report's first page.
         overwrite: Replace an earlier export. Files that were changed since move to ``OUT.edited-N``.
         progress: Called with the fraction done and a message. It cancels by raising ``Cancelled``.
     """
     chosen = _chosen(formats, has_source=source is not None)
     whole = Progress(progress)
-    if SEG in chosen:
+    needs_source = bool(chosen & DICOM_FORMATS)
+    if needs_source:
         require(
             "highdicom",
             "dicom",
@@ -61,11 +66,17 @@ def export_results(
     found = None
     if "lungs" not in results.maps:
         raise LungTextureQuantError(f"{results_dir} has no lung mask to export. Give a folder that analyze wrote.")
-    if SEG in chosen and results.changes:
+    if needs_source and results.changes:
         raise LungTextureQuantError(
             f"{results_dir} holds a comparison, which DICOM export does not take. Leave out ", Keyword("source"), "."
         )
-    if source is not None and SEG in chosen:
+    if SC in chosen and formats is not None and FIRST_PAGE not in results.arrays:
+        raise LungTextureQuantError(
+            f"{results_dir} has no first page. Analyse again with the step report, or leave sc out of ",
+            Keyword("formats"),
+            ".",
+        )
+    if source is not None and needs_source:
         found = analysed_series(results, Path(source), series, whole.part(0.1, 0.3, "Checking the source series"))
     labels = {name: item for name, item in results.maps.items() if item.classes}
     with atomic_folder(out, _own_files, overwrite, LIST_FILE) as folder:
@@ -74,7 +85,9 @@ def export_results(
         if SEG_NRRD in chosen:
             for name in whole.part(0.5, 0.6, "Writing Slicer segmentations").over(list(labels)):
                 write_image(segmentation_image(name, labels[name]), folder / f"{name}.seg.nrrd", compressed=True)
-        if found is not None:
+        if found is not None and SC in chosen and FIRST_PAGE in results.arrays:
+            _write_first_page(results, found, folder)
+        if found is not None and SEG in chosen:
             _write_dicom(results, labels, found, SR in chosen, folder, whole.part(0.6, 1, "Writing DICOM"))
         names = sorted([LIST_FILE, *(path.name for path in folder.iterdir())])
         listing = {
@@ -94,7 +107,7 @@ def _chosen(formats: str | Sequence[str] | None, has_source: bool) -> set[str]:
     if not chosen or chosen - set(FORMATS):
         unknown = ", ".join(sorted(chosen - set(FORMATS))) or "an empty list"
         raise LungTextureQuantError(Keyword("formats"), f" cannot take {unknown}. Choose from {', '.join(FORMATS)}.")
-    if chosen & {SEG, SR} and not has_source:
+    if chosen & DICOM_FORMATS and not has_source:
         raise LungTextureQuantError(
             "DICOM export refers to the inspiration's series. Give its folder with ", Keyword("source"), "."
         )
@@ -127,6 +140,12 @@ def _write_dicom(
     if with_report:
         progress(0.8)
         measurement_report(results, source, headers).save_as(folder / SR_FILE)
+
+
+def _write_first_page(results: Results, source: SourceSeries, folder: Path) -> None:
+    from .dicom_capture import first_page_capture
+
+    first_page_capture(FirstPage.from_arrays(results.arrays[FIRST_PAGE]), source).save_as(folder / SC_FILE)
 
 
 def _own_files(folder: Path) -> set[str]:

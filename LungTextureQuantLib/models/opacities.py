@@ -3,12 +3,12 @@
 import numpy as np
 
 from ..core.outputs import LabelClass
-from ..core.palette import PURPLE, RED, SAND
+from ..core.palette import ORANGE, PURPLE, RED
 from ..core.volume import Volume
 
 METHOD = "minkowski-network-1"
 OPACITIES = (
-    LabelClass(1, "ground_glass", "Ground glass", SAND),
+    LabelClass(1, "ground_glass", "Ground glass", ORANGE),
     LabelClass(2, "fibrotic", "Reticulation or honeycombing", PURPLE),
     LabelClass(3, "consolidation", "Consolidation", RED),
 )

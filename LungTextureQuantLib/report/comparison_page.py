@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from ..core.measures import MeasureKind, prm_transition_name
@@ -67,9 +66,9 @@ def _pictures(results: Results, hu: Volume, lungs: Volume) -> dict[str, str]:
     followup = maps["registered_followup"].volume
     figures = {}
     if change := maps.get("change"):
-        stable, *changed = change.classes
+        stable = change.classes[0]
         cuts = choose_cuts(lungs, change.volume.array > stable.value, True)
-        figures["change"] = label_figure(hu, cuts, replace(change, classes=(stable._replace(key="normal"), *changed)))
+        figures["change"] = label_figure(hu, cuts, change)
     else:
         cuts = choose_cuts(lungs, lungs.array, True)
     for name, volume in (("baseline", hu), ("followup", followup)):

@@ -22,6 +22,13 @@ class Table(NamedTuple):
     rows: list[Row]
 
 
+def values_by_region(results: Results) -> dict[str, dict[str, float]]:
+    regions: dict[str, dict[str, float]] = {}
+    for region, name, value, _ in results.measures:
+        regions.setdefault(region, {})[name] = value
+    return regions
+
+
 def measure_table(
     results: Results, caption: str, columns: Collection[str], colours: Mapping[str, str] | None = None
 ) -> Table:

@@ -11,16 +11,19 @@ from ..core.outputs import LabelClass
 from ..core.progress import Progress
 from ..core.roles import EXPIRATION, INSPIRATION
 from ..core.volume import Volume
+from ..io.first_page import FirstPage
 from ..io.results import Results
 from ..models.subtypes import GRADES
 from .charts import density_histogram, prm_scatter
+from .emphysema_figures import emphysema_rows, has_bundled_method
+from .lobe_tables import valve_table
 from .measure_tables import Table, measure_table
 from .pattern_page import histogram_figure
 from .phenotype_charts import score_pictures
 from .planes import Cut, checkerboard_figure, choose_cuts, choose_lobe_cuts, label_figure, value_figure
-from .rendering import embed_figure, format_value, render_template
+from .rendering import embed_figure, embed_picture, render_template
+from .slice_pictures import outline_picture
 
-HEADLINES = ("laa950_normalised", "fsad_normalised", "pd15", "volume")
 DENSITY_COLUMNS = (
     "laa950_normalised",
     "perc15_normalised",
@@ -53,16 +56,15 @@ class Section(NamedTuple):
     tables: Sequence[Table] = ()
 
 
-def report_page(results: Results, hu: Volume, progress: Progress) -> str:
+def report_page(results: Results, first: FirstPage, hu: Volume, progress: Progress) -> str:
     """Render results whose label maps lie on the upright grid of ``hu``, or on a part of it."""
-    whole = {row.measure: format_value(row.value, row.unit) for row in results.measures if row.region == "lungs"}
-    titles = {name: measures.MEASURES[name].meaning for name in HEADLINES}
-    if "lungs-cut-off" in {finding.code for finding in results.findings}:
-        titles["volume"] = "Volume of the scanned part"
     return render_template(
         "report.html",
         results=results,
-        headlines={name: (title, whole[name]) for name, title in titles.items() if name in whole},
+        first=first,
+        first_picture=embed_picture(first.picture),
+        emphysema_rows=emphysema_rows(results),
+        bundled=[step for step in ("subtypes", "tissue") if has_bundled_method(results, step)],
         registration=results.facts.get("registration", {}),
         sections=_sections(results, hu, progress),
         versions={"Python": platform.python_version()} | {name: import_module(name).__version__ for name in LIBRARIES},
@@ -74,7 +76,7 @@ def _sections(results: Results, hu: Volume, progress: Progress) -> list[Section]
     maps, is_contiguous = results.maps, results.record["inputs"][INSPIRATION]["contiguous"]
     lungs = maps["lungs"].volume
     cuts = choose_cuts(lungs, lungs.array, is_contiguous)
-    picture = embed_figure(label_figure(hu, cuts, maps["lungs"]))
+    picture = embed_picture(outline_picture(hu, maps["lungs"]))
     sections = [Section("lungs", "Lung mask", [picture], maps["lungs"].classes)]
     if "lobes" in maps:
         picture = embed_figure(label_figure(hu, choose_lobe_cuts(lungs) if is_contiguous else cuts, maps["lobes"]))
@@ -82,9 +84,12 @@ def _sections(results: Results, hu: Volume, progress: Progress) -> list[Section]
         sections.append(
             Section("lobes", "Lobes", [picture], maps["lobes"].classes, [boundaries] if boundaries.rows else [])
         )
+        sections.append(Section("valves", "Lobes for valve planning", [], tables=[valve_table(results)]))
     histogram = embed_figure(density_histogram(hu.array[lungs.array > 0]))
     density = measure_table(results, "Density by region", DENSITY_COLUMNS)
-    sections.append(Section("density", "Density", [histogram], tables=[density]))
+    holes = measure_table(results, "Lung in holes of each width", measures.HOLE_SHARES)
+    indices = measure_table(results, "Expiration against inspiration", ("ei_ratio", "relative_volume_change"))
+    sections.append(Section("density", "Density", [histogram], tables=[density, holes, indices]))
     for name in progress.part(0.2, 0.8).over([name for name in CLASS_MAPS if name in maps]):
         abnormal = maps[name].volume.set_into(hu.geometry).array > maps[name].classes[0].is_healthy
         sections.append(_class_section(results, name, hu, choose_cuts(lungs, abnormal, is_contiguous)))

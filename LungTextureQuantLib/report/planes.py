@@ -8,11 +8,12 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from ..core.geometry import Geometry, bounding_box
-from ..core.outputs import Map
+from ..core.outputs import LabelClass, Map
 from ..core.palette import BLACK
 from ..core.volume import Volume
 
 WINDOW_HU = (-1050, -250)
+OPACITY, HEALTHY_OPACITY = 0.55, 0.06
 HEIGHT_INCHES = 3.6
 PLANES = (("Axial", "R", "L"), ("Coronal", "R", "L"), ("Sagittal", "A", "P"))
 
@@ -56,6 +57,16 @@ def choose_cuts(lungs: Volume, interest: np.ndarray, is_contiguous: bool) -> lis
     return cuts
 
 
+def choose_disease_cut(lungs: Volume, disease: np.ndarray, is_contiguous: bool) -> Cut:
+    """The coronal slice that shows most disease among much lung, or of a scan with gaps the axial one."""
+    box = bounding_box(lungs.array, 15 / lungs.geometry.spacing_mm * (is_contiguous, 1, 1))
+    axis, others = (1, (0, 2)) if is_contiguous else (0, (1, 2))
+    area = np.count_nonzero(lungs.array[box], axis=others)
+    index = int(np.argmax((np.count_nonzero(disease[box], axis=others) + 0.02 * area) * area))
+    own = tuple(slice(index, index + 1) if other == axis else slice(None) for other in range(3))
+    return Cut(axis, lungs.geometry.cropped(box).cropped(own), PLANES[axis][0])
+
+
 def choose_lobe_cuts(lungs: Volume) -> list[Cut]:
     """A sagittal slice lateral to each hilum, where fissures show best, and a coronal one between them."""
     grid = lungs.geometry.cropped(box := bounding_box(lungs.array, 15 / lungs.geometry.spacing_mm))
@@ -74,10 +85,15 @@ def choose_lobe_cuts(lungs: Volume) -> list[Cut]:
     return cuts
 
 
+def overlay_opacity(item: LabelClass) -> float:
+    """Of a class over the scan, and of its swatch in a legend."""
+    return HEALTHY_OPACITY if item.is_healthy or item.key == "stable" else OPACITY
+
+
 def label_figure(hu: Volume, cuts: list[Cut], labels: Map) -> Figure:
-    """Classes in colour. A healthy one is faint, and lets the scan show through."""
+    """Classes in colour. A healthy one is nearly clear, and lets the scan show through."""
     colours = ListedColormap([BLACK, *(item.colour for item in labels.classes)])
-    opacity = np.array([0, *(0.16 if item.is_healthy else 0.45 for item in labels.classes)])
+    opacity = np.array([0, *map(overlay_opacity, labels.classes)])
     figure, panels = scan_figure([cut.of(hu, nearest=True) for cut in cuts], cuts)
     for panel, cut in zip(panels, cuts, strict=True):
         values = cut.of(labels.volume, nearest=True)

@@ -5,11 +5,14 @@ import io
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from PIL import Image
 
 from ..core.measures import DECIMALS
+from .planes import overlay_opacity
 
 
 def render_template(template: str, **values: Any) -> str:
@@ -20,6 +23,7 @@ def render_template(template: str, **values: Any) -> str:
 def stream_template(template: str, **values: Any) -> Iterator[str]:
     """The same in pieces, for a page that is too long to hold."""
     environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
+    environment.globals["overlay_opacity"] = overlay_opacity
     return environment.get_template(template).generate(**values)
 
 
@@ -28,6 +32,17 @@ def embed_figure(figure: Figure) -> str:
     data = io.BytesIO()
     figure.set_dpi(100)
     FigureCanvasAgg(figure).print_png(data, metadata={"Software": None})  # savefig would draw it twice
+    return _png_source(data)
+
+
+def embed_picture(rgb: np.ndarray) -> str:
+    """The same for uint8 pixels with shape (rows, columns, 3)."""
+    data = io.BytesIO()
+    Image.fromarray(rgb).save(data, "PNG", compress_level=3)
+    return _png_source(data)
+
+
+def _png_source(data: io.BytesIO) -> str:
     return f"data:image/png;base64,{base64.b64encode(data.getvalue()).decode()}"
 
 

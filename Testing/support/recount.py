@@ -16,7 +16,7 @@ DEFAULT_FILES = {
         for name in ("lesions", "opacities", "strain_trace", "strain_variance", "adi", "registered_expiration")
     ),
     *(f"probability_{name}.nrrd" for name in ("normal", "centrilobular", "paraseptal", "panlobular", "other")),
-    *("multiscale.npz", "report.html", "measures.csv", "study.json"),
+    *("laa.nrrd", "multiscale.npz", "first_page.npz", "report.html", "measures.csv", "study.json"),
 }
 SHARES = {
     "subtypes": ["rca_normal", "rca_centrilobular", "rca_paraseptal", "rca_panlobular", "rca_other"],

@@ -15,7 +15,7 @@ from ..scene.embedded_files import resultsFolder
 from .job import Stages, Task
 from .packages import versionOf
 
-DICOM_FORMATS = ("seg", "sr")
+DICOM_FORMATS = ("seg", "sr", "sc")
 
 
 def whyNoDicom(case: Case) -> str:

@@ -32,7 +32,8 @@ FORMATS = {
     "": "Results folder",
     "nifti": "NIfTI",
     "seg.nrrd": "Slicer segmentations",
-    ",".join(DICOM_FORMATS): "DICOM SEG and SR",
+    "seg,sr": "DICOM SEG and SR",
+    "seg,sr,sc": "DICOM SEG, SR and the report's first page",
 }
 
 
@@ -99,7 +100,7 @@ class ResultsSection(Section):
         outdated = "These results are out of date. Press Analyze." if haveLungsChanged(stale) else ""
         hasReport = not none and "report" in self.case.study["pages"]
         allow(self.reportButton, none or outdated or ("" if hasReport else "Press Analyze to write the report."))
-        isDicom = not none and self._formats() == list(DICOM_FORMATS)
+        isDicom = not none and bool(set(self._formats()) & set(DICOM_FORMATS))
         allow(self.exportButton, none or outdated or busy or (whyNoDicom(self.case) if isDicom else ""))
 
     def onMap(self, name: str) -> None:
@@ -148,7 +149,7 @@ class ResultsSection(Section):
         if parent:
             out = next(path for n in count(1) if not (path := Path(parent) / f"LungTextureQuant {n}").exists())
             work = partial(exportResults, case=self.case, out=out, formats=self._formats())
-            extra = FOR_DICOM if self._formats() == list(DICOM_FORMATS) else ()
+            extra = FOR_DICOM if set(self._formats()) & set(DICOM_FORMATS) else ()
             self.panel.run(work, lambda path: f"Exported to {path}", [self.case.scan], extra)
 
     def _run(self, work: Any, **keywords: Any) -> None:

@@ -7,11 +7,15 @@ from ..terminal import progress_display
 
 
 def add_to(commands: Commands) -> None:
-    add = add_command(commands, "export", "write results as DICOM SEG and SR, NIfTI or .seg.nrrd", export).add_argument
+    add = add_command(commands, "export", "write results as DICOM, NIfTI or .seg.nrrd", export).add_argument
     add("results_dir", metavar="RESULTS_DIR", help="what analyze wrote, or one case of a batch")
-    add("--source", metavar="DICOM_DIR", help="the inspiration's series, which seg and sr refer to")
+    add("--source", metavar="DICOM_DIR", help="the inspiration's series, which the DICOM formats refer to")
     add("--series", metavar="UID", help="the series to take, if the folder holds the same scan twice")
-    add("--formats", metavar="A,B", help="of nifti, seg.nrrd, seg and sr (default: all; the last two need --source)")
+    add(
+        "--formats",
+        metavar="A,B",
+        help="of nifti, seg.nrrd, seg, sr and sc (default: all; the last three need --source)",
+    )
 
 
 def export(out: str, **options: Any) -> None:

@@ -1,19 +1,40 @@
-"""The step that asks whether the lungs of two scans can be an inspiration and an expiration."""
+"""The step that asks whether the lungs of two scans can be an inspiration and an expiration, and compares them."""
 
 import numpy as np
 
-from ...core.outputs import Outputs
+from ...anatomy.sides import LEFT, RIGHT
+from ...core.outputs import Measure, Outputs
 from ...core.progress import Progress
 from ...core.roles import Role
+from ...features.density import paired_densitometry
 from ..context import Context
+from ..measures import measure_row
 from ..pair_checks import ScannedLungs, check_lungs
+from ..quality import INCOMPLETE
 from ..staleness import Scope
 from ..step import Step
 
 
 def run(context: Context, progress: Progress) -> Outputs:
     inhaled, exhaled = (_scanned_lungs(context, role) for role in context.visit.scans)
-    return Outputs(findings=list(check_lungs(inhaled, exhaled, context.accept)))
+    return Outputs(findings=list(check_lungs(inhaled, exhaled, context.accept)), measures=_compare_density(context))
+
+
+def _compare_density(context: Context) -> list[Measure]:
+    """Only where both scans show two whole lungs, since different parts of a lung differ in density."""
+    scans = []
+    for role, scan in context.visit.scans.items():
+        lungs = context.outputs_of("lungs", role)
+        if not scan.is_contiguous or set(lungs.facts["coverage"]) & INCOMPLETE:
+            return []
+        sides = lungs.maps["lungs"].volume.array
+        right, left = (scan.hu.array[sides == side] for side in (RIGHT, LEFT))
+        scans.append({"lungs": np.concatenate([right, left]), "right": right, "left": left})
+    return [
+        measure_row(region, name, value)
+        for region in scans[0]
+        for name, value in paired_densitometry(*(own[region] for own in scans)).items()
+    ]
 
 
 def _scanned_lungs(context: Context, role: Role) -> ScannedLungs:

@@ -9,7 +9,7 @@ from ...core.filters import masked_gaussian
 from ...core.geometry import bounding_box
 from ...core.measures import PRM_FRACTION_SHARE, PRM_SHARE, PRM_TOPOLOGY
 from ...core.outputs import Finding, LabelClass, Map, Measure, Outputs, component_maps
-from ...core.palette import GREEN, RED, SKY_BLUE, YELLOW
+from ...core.palette import BLUE, GREEN, RED, YELLOW
 from ...core.progress import Progress
 from ...core.roles import INSPIRATION
 from ...core.scan import FLOOR_HU
@@ -28,9 +28,9 @@ from .motion import masked_scan
 CLASSES = (
     LabelClass(prm.NORMAL, "normal", "Normal", GREEN),
     LabelClass(prm.FSAD, "fsad", "Gas trapping (fSAD)", YELLOW),
-    LabelClass(prm.EMPHYSEMA, "emphysema", "Emphysema", RED),
-    LabelClass(prm.UNCATEGORISED, "uncategorised", "Uncategorised", SKY_BLUE),
-    LabelClass(prm.DENSE, "other", "Other (dense)", "#bbbbbb"),
+    LabelClass(prm.EMPHYSEMA, "emphysema", "Emphysema", BLUE),
+    LabelClass(prm.UNCATEGORISED, "uncategorised", "Uncategorised", "#bbbbbb"),
+    LabelClass(prm.DENSE, "other", "Other (dense)", RED),
 )
 SOFTENING_REACH_MM = 22.0
 

@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import nibabel
@@ -11,12 +12,15 @@ import numpy as np
 import pydicom
 import pytest
 import SimpleITK as sitk
+from PIL import ImageColor
 from pydicom import uid
 from scipy.spatial.transform import Rotation
 
 import LungTextureQuantLib as ltq
 from LungTextureQuantLib.cli.main import main
 from LungTextureQuantLib.io.export import export_results
+from LungTextureQuantLib.io.first_page import FirstPage
+from LungTextureQuantLib.io.first_page_image import draw_first_page
 from LungTextureQuantLib.io.scans import load_scan
 from Testing.support.dicom_files import PATIENT, dataset, decimals, multiframe, save, slices_of
 from Testing.support.phantoms import measures_of, shifted
@@ -108,12 +112,23 @@ def test_segmentations_lie_on_their_source_with_standard_codes(phantom_results, 
     assert [kind.CodeValue for kind in read("prm")[1:3]] == ["76171001", "87433001"]
 
 
+def test_the_first_page_is_filed_with_its_study_if_the_results_have_one(phantom_results, exported, tmp_path):
+    capture = pydicom.dcmread(exported / "first_page.sc.dcm")
+    assert (capture.PatientID, capture.StudyInstanceUID) == (PATIENT["PatientID"], STUDY["StudyInstanceUID"])
+    page = FirstPage.from_arrays(phantom_results.arrays["first_page"])
+    assert np.array_equal(capture.pixel_array, draw_first_page(page))
+    assert all((capture.pixel_array == ImageColor.getrgb(colour)).all(axis=-1).any() for _, colour in page.legend)
+    replace(phantom_results, maps={"lungs": phantom_results.maps["lungs"]}, arrays={}).save(tmp_path / "old")
+    with pytest.raises(ltq.LungTextureQuantError, match="has no first page"):
+        export_results(tmp_path / "old", tmp_path / "out", source=exported.parent / "study", formats="sc")
+
+
 def test_dciodvfy_finds_no_error(exported):
     files = sorted(exported.glob("*.dcm"))
     assert len(files) >= 8
     for file in files:
         report = subprocess.run([program("dciodvfy"), file], capture_output=True, text=True).stderr
-        assert re.search("^(Segmentation|EnhancedSR)$", report, re.MULTILINE)
+        assert re.search("^(Segmentation|EnhancedSR|SCImage)$", report, re.MULTILINE)
         assert "Error" not in report, file.name
 
 

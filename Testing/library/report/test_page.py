@@ -12,13 +12,15 @@ from LungTextureQuantLib.core.progress import SILENT
 from LungTextureQuantLib.report.charts import prm_scatter
 from LungTextureQuantLib.report.page import report_page
 from LungTextureQuantLib.report.planes import choose_cuts, label_figure
+from LungTextureQuantLib.report.summary import build_first_page
 
 
 def test_the_report_stands_alone_and_shows_the_measures(phantom_results):
     page = phantom_results.pages["report"]
-    sources = re.findall(r'(?:src|href)="(.{0,22})', page)
+    sources = re.findall(r'(?:src|href)="(?!#)(.{0,22})', page)
     assert len(sources) >= 7
     assert set(sources) == {"data:image/png;base64,"}
+    assert re.findall('href="#(.*?)"', page) == re.findall('<h2 id="(.*?)"', page)
     assert "Synthetic data" in page
     assert 'alt="Gas trapping (PRM): chart"' in page
     assert f"<b>{phantom_results.measure('fsad_normalised'):.1f} %</b>" in page
@@ -31,6 +33,8 @@ def test_a_label_stays_text(phantom):
     assert "&lt;script&gt;{{ 7*7 }} 肺" in page
     assert "<script>" not in page
     assert "Synthetic" not in page
+    assert "Of the lung in the scanned slices" in page
+    assert "upper third" not in page.split("<nav>")[0]
 
 
 def test_the_right_upper_lung_is_drawn_at_the_upper_left_under_the_letter_r(phantom, phantom_results):
@@ -46,11 +50,16 @@ def test_the_right_upper_lung_is_drawn_at_the_upper_left_under_the_letter_r(phan
     assert min(coronal.texts, key=lambda text: text.get_position()[0]).get_text() == "R"
 
 
-def test_the_findings_come_first_with_one_emphysema_figure(phantom_results):
+def test_the_first_page_leads_with_one_emphysema_figure_and_the_others_follow_side_by_side(phantom_results):
     page = phantom_results.pages["report"]
-    top, rest = page.split("<h2>Quality findings")
+    top, rest = page.split("<nav>")
     assert f"<b>{phantom_results.measure('laa950_normalised'):.1f} %</b>Emphysema" in top
-    assert "entrilobular" not in top
+    assert f"<b>{phantom_results.measure('laa950'):.1f} %</b>Plain" in top
+    side_by_side = rest.split('id="figures"')[1].split("</table>")[0]
+    for name in ("laa950_normalised", "laa950", "prm_emphysema", "prm_fraction_emphysema", "tissue_emphysema"):
+        assert f"<b>{phantom_results.measure(name):.1f} %</b>" in side_by_side
+    assert "gave no results" in rest.split('id="versions"')[1]
+    assert "gave no results" not in page.split('id="versions"')[0]
     assert f"<td>{phantom_results.measure('mass', 'left'):.0f}</td>" in rest
     assert f"<td>{phantom_results.facts['registration']['overlap']:.3f}</td>" in rest
     assert phantom_results.record["models"]["tissue"]["sha256"][:12] in rest
@@ -59,7 +68,8 @@ def test_the_findings_come_first_with_one_emphysema_figure(phantom_results):
 def test_a_doubtful_registration_marks_the_gas_trapping_figure(phantom, phantom_results):
     registration = phantom_results.facts["registration"] | {"verdict": "doubtful", "inverse_error_mm": 3.21}
     results = replace(phantom_results, facts=phantom_results.facts | {"registration": registration})
-    top, rest = report_page(results, phantom.inspiration, SILENT).split("<h2>Quality findings")
+    first = build_first_page(results, phantom.inspiration)
+    top, rest = report_page(results, first, phantom.inspiration, SILENT).split("<nav>")
     assert "doubtful registration" in top
     assert "<td>3.21</td>" in rest
     assert "doubtful" not in phantom_results.pages["report"]
@@ -82,5 +92,10 @@ def test_chromium_prints_the_report_on_a_few_pages(phantom_results, tmp_path):
     command = [browser, *options, f"--print-to-pdf={tmp_path / 'report.pdf'}", (tmp_path / "report.html").as_uri()]
     subprocess.run(command, check=True, capture_output=True, timeout=300)
     printed = (tmp_path / "report.pdf").read_bytes()
-    assert 4 <= len(re.findall(rb"/Type /Page\b", printed)) <= 9
+    assert 4 <= len(re.findall(rb"/Type /Page\b", printed)) <= 10
     assert printed.count(b"/Subtype /Image") >= phantom_results.pages["report"].count("<img")
+    reader = shutil.which("pdftotext") or pytest.skip("needs Poppler to read the print")
+    text = subprocess.run([reader, tmp_path / "report.pdf", "-"], check=True, capture_output=True).stdout.decode()
+    first, second, *_ = text.split("\f")
+    assert "Good, by its own checks" in first
+    assert second.startswith("Contents")

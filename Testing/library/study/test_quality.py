@@ -234,5 +234,5 @@ def test_the_two_leading_figures_share_no_voxel(phantom):
     assert np.count_nonzero(destroyed & (prm == 2)) > 0.1 * np.count_nonzero(destroyed)
     trapped = np.isin(prm, (2, 3)) & ~destroyed
     assert results.measure("fsad_normalised") == pytest.approx(100 * np.mean(trapped[prm > 0]), abs=0.001)
-    top = results.pages["report"].split("<h2>Quality findings")[0]
+    top = results.pages["report"].split("<nav>")[0]
     assert f"<b>{results.measure('fsad_normalised'):.1f} %</b>Gas trapping" in top
