@@ -29,7 +29,8 @@ def overview_table(results: Results) -> list[list[str]]:
     columns = {name: column for name, column in OVERVIEW_COLUMNS.items() if name in values["lungs"]}
     rows = [["Region", *(head for head, _ in columns.values())]]
     for region in ("right", RUL, RML, RLL, "left", LUL, LLL):
-        if own := values.get(region):
+        if region in values:
+            own = values[region]
             title = _title(region) if region in LOBES else f"{_title(region)} lung"
             rows.append([title, *(_cell(own.get(name), unit) for name, (_, unit) in columns.items())])
     return rows

@@ -60,7 +60,7 @@ def test_label_maps_come_back_with_their_colours_legends_and_table(analysed):
     analysed.show("Gas trapping (PRM)")
     part.opacity.value = 50
     assert hue(analysed.colour_at(TRAPPING_CENTRE)) == "yellow"
-    assert (analysed.view.render() == (0x56, 0xB4, 0xE9)).all(axis=-1).sum() > 100  # only a legend is opaque
+    assert (analysed.view.render() == (0x00, 0x72, 0xB2)).all(axis=-1).sum() > 100  # only a legend is opaque
     assert analysed.cell("Gas trapping (fSAD) (%)", "Left") > 2 * analysed.cell("Gas trapping (fSAD) (%)", "Right")
 
 

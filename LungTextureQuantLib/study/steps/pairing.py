@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ...anatomy.sides import LEFT, RIGHT
 from ...core.outputs import Measure, Outputs
 from ...core.progress import Progress
 from ...core.roles import Role
@@ -27,14 +26,8 @@ def _compare_density(context: Context) -> list[Measure]:
         lungs = context.outputs_of("lungs", role)
         if not scan.is_contiguous or set(lungs.facts["coverage"]) & INCOMPLETE:
             return []
-        sides = lungs.maps["lungs"].volume.array
-        right, left = (scan.hu.array[sides == side] for side in (RIGHT, LEFT))
-        scans.append({"lungs": np.concatenate([right, left]), "right": right, "left": left})
-    return [
-        measure_row(region, name, value)
-        for region in scans[0]
-        for name, value in paired_densitometry(*(own[region] for own in scans)).items()
-    ]
+        scans.append(scan.hu.array[lungs.maps["lungs"].volume.array > 0])
+    return [measure_row("lungs", name, value) for name, value in paired_densitometry(*scans).items()]
 
 
 def _scanned_lungs(context: Context, role: Role) -> ScannedLungs:

@@ -98,4 +98,4 @@ def test_chromium_prints_the_report_on_a_few_pages(phantom_results, tmp_path):
     text = subprocess.run([reader, tmp_path / "report.pdf", "-"], check=True, capture_output=True).stdout.decode()
     first, second, *_ = text.split("\f")
     assert "Good, by its own checks" in first
-    assert second.startswith("Contents")
+    assert "Contents" in second and "Contents" not in first

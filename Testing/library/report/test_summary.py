@@ -51,11 +51,11 @@ def test_the_range_is_what_each_air_value_alone_would_give(phantom, phantom_resu
 
 
 def test_the_pair_indices_are_those_of_the_two_masks(phantom, phantom_results):
-    inhaled = phantom.inspiration.array[phantom_results.maps["lungs"].volume.array == 2]
-    exhaled = phantom.expiration.array[phantom_results.maps["expiration_lungs"].volume.array == 2]
+    inhaled = phantom.inspiration.array[phantom_results.maps["lungs"].volume.array > 0]
+    exhaled = phantom.expiration.array[phantom_results.maps["expiration_lungs"].volume.array > 0]
     before, after = (np.mean(hu[(hu >= -950) & (hu < -500)] < -856) for hu in (inhaled, exhaled))
-    assert phantom_results.measure("ei_ratio", "left") == pytest.approx(exhaled.mean() / inhaled.mean(), abs=1e-4)
-    assert phantom_results.measure("relative_volume_change", "left") == pytest.approx(100 * (after - before), abs=1e-3)
+    assert phantom_results.measure("ei_ratio") == pytest.approx(exhaled.mean() / inhaled.mean(), abs=1e-4)
+    assert phantom_results.measure("relative_volume_change") == pytest.approx(100 * (after - before), abs=1e-3)
     assert after < before
 
 
