@@ -27,7 +27,7 @@ MOST_CLASSES = 4
 """Of a user's model, the largest are named."""
 UNDERSTATING = {"shallow-breath": "Dense lungs may hide some", "thick-slices": "Thick slices hide small holes"}
 TRAPPING_WARNINGS = {
-    "little-volume-change": "Raised by a shallow expiration",
+    "little-volume-change": "Too high if the breath was not let out",
     "partly-covered": "Of the part that both scans show",
 }
 SYNTHETIC = "Synthetic data. These scans are a generated phantom and show no patient."
@@ -79,7 +79,7 @@ def describe_lungs(results: Results) -> list[str]:
         if warning := _trapping_warning(results):
             clauses[-1] += f" ({warning.lower().replace('. ', '; ')})"
     if opacities := _class_shares(results, OPACITY_SHARE):
-        clauses.append(f"opacities take up {_percent(sum(opacities.values()))}")
+        clauses.append(f"opacities are marked in {_percent(sum(opacities.values()))}")
         if sum(opacities.values()) >= LEAST_SHARE:
             clauses[-1] += f", of which the largest part is classed as {next(iter(opacities)).lower()}"
     if last := "; ".join(clauses):

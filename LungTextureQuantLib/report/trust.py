@@ -22,7 +22,7 @@ WORDS = {
         "unreadable-files": "unreadable files",
         "part-of-series": "only part of a series",
         "named-expiration": "the inspiration is named as an expiration",
-        "little-volume-change": "little was breathed out",
+        "little-volume-change": "the lungs shrank little, from severe gas trapping or a breath not let out",
         "kernels-differ": "the two scans' kernels differ",
         "kernels-matched": "the sharper scan was softened",
         "accepted-patient": "the scans may be of two patients",

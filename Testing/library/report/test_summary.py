@@ -90,7 +90,7 @@ def test_the_sentences_follow_the_figures(phantom_results, first):
     extent, pattern, rest = describe_lungs(replace(clear, facts=clear.facts | {"coverage": ["lungs-cut-off"]}))
     assert extent == "Of the scanned part of the lungs, 0.2 % has the density of emphysema."
     assert pattern.startswith("No subtype pattern")
-    assert rest.endswith("opacities take up 7.0 %, of which the largest part is classed as consolidation.")
+    assert rest.endswith("opacities are marked in 7.0 %, of which the largest part is classed as consolidation.")
 
 
 def test_a_users_classes_get_none_of_the_bundled_models_claims(phantom, phantom_results):
