@@ -16,7 +16,7 @@ from ..core.filters import (
 from ..core.geometry import bounding_box
 from ..core.regridding import blurred_onto, nearest_onto
 from ..core.volume import Volume
-from .second_curvature import measure_second_curvature
+from .tubes import measure_second_curvature
 from .vessels import estimate_parenchyma_hu
 
 DENOISING_MM = 0.5

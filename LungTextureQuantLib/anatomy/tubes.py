@@ -1,4 +1,4 @@
-"""A Hessian filter for bright tubes."""
+"""Hessian filters for bright tubes."""
 
 import numpy as np
 from numba import prange
@@ -34,6 +34,27 @@ def _measure_tubeness(image: np.ndarray, where: np.ndarray, tubeness: np.ndarray
                     is_round = lesser > MIN_ROUNDNESS * greater and abs(along) < MAX_CURVATURE_ALONG * lesser
                     if is_round and _slope(image, z, y, x) < MAX_OFFSET_VOXELS * greater:
                         tubeness[z, y, x] = lesser
+
+
+def measure_second_curvature(blurred: np.ndarray, where: np.ndarray) -> np.ndarray:
+    """The middle eigenvalue of the negated Hessian, in the image's unit per voxel².
+
+    It is high in whatever is bright and thin in two directions: lines and dots, but not sheets.
+    ``blurred`` is float32 with cubic voxels and axes (z, y, x). Only the voxels of the boolean ``where`` are measured.
+    """
+    curvature = np.zeros(blurred.shape, np.float32)
+    _measure_second_curvature(blurred, where, curvature)
+    return curvature
+
+
+@parallel_kernel
+def _measure_second_curvature(image: np.ndarray, where: np.ndarray, curvature: np.ndarray) -> None:
+    for plane in prange(1, image.shape[0] - 1):
+        z = np.int64(plane)
+        for y in range(1, image.shape[1] - 1):
+            for x in range(1, image.shape[2] - 1):
+                if where[z, y, x]:
+                    curvature[z, y, x] = _curvatures(image, z, y, x)[1]
 
 
 @inlined

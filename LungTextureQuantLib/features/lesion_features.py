@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..core.errors import LungTextureQuantError
 from ..core.filters import block_mean, gaussian, masked_gaussian
 from ..core.scan import AIR_HU, PARENCHYMA_BELOW_HU
 from .feature_table import FeatureTable
@@ -54,6 +55,8 @@ def lesion_features(parenchyma: Parenchyma, pleural_mm: np.ndarray) -> tuple[np.
         The boolean mask of those cells, with axes (z, y, x), and a row of named features for each.
     """
     cells = cell_shares(parenchyma.lung) > MIN_LUNG_SHARE
+    if not cells.any():
+        raise LungTextureQuantError("The lung mask is too thin to hold a window of texture. Check the mask.")
     columns = {name: column[cells] for name, column in _shares(parenchyma, pleural_mm).items()}
     centres = np.minimum(np.argwhere(cells) * CELL + IN_PLANE * (STRIDE // 2), np.array(parenchyma.lung.shape) - 1)
     return cells, FeatureTable.from_columns(columns | _texture(parenchyma, centres))

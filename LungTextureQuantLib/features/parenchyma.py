@@ -86,10 +86,10 @@ def measure_reference(hu: np.ndarray, lung: np.ndarray) -> float:
     return float(np.clip(usual_hu, *REFERENCE_RANGE_HU))
 
 
-def find_interlobar(lobes: np.ndarray) -> np.ndarray:
+def find_interlobar(lobes: np.ndarray, in_plane: bool = False) -> np.ndarray:
     """The voxels of a label map whose next neighbour along some axis lies in another lobe."""
     interlobar = np.zeros(lobes.shape, bool)
-    for axis in range(3):
+    for axis in range(in_plane, 3):
         along = np.moveaxis(lobes, axis, 0)
         np.moveaxis(interlobar, axis, 0)[:-1] |= (along[:-1] != along[1:]) & (along[:-1] > 0) & (along[1:] > 0)
     return interlobar

@@ -36,6 +36,8 @@ class Results(Outputs):
     record: StudyRecord = field(default_factory=lambda: StudyRecord())
     changes: list[Change] = field(default_factory=list)
     """Only a comparison of two visits has any."""
+    unread_classes: dict[str, tuple[LabelClass, ...]] = field(default_factory=dict)
+    """Of the maps that ``load`` was asked to leave out. Their measures are read all the same."""
 
     def change(self, name: str, region: str = "lungs") -> Change:
         """One measure's change between two visits. Raises ``KeyError`` if it was not compared."""
@@ -43,7 +45,7 @@ class Results(Outputs):
 
     def measure_kinds(self) -> dict[str, MeasureKind]:
         """The title and unit of every measure that these results can hold, by name."""
-        return measure_kinds({name: item.classes for name, item in self.maps.items()})
+        return measure_kinds(self.unread_classes | {name: item.classes for name, item in self.maps.items()})
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the results folder, whole or not at all. Only with ``overwrite`` are earlier results replaced.
@@ -96,6 +98,9 @@ class Results(Outputs):
     @classmethod
     def _read(cls, folder: Path, only: Collection[str] | None) -> "Results":
         study = _read_study(folder)
+        classes = {
+            name: tuple(LabelClass(**item) for item in about["classes"]) for name, about in study["maps"].items()
+        }
         if only is not None:
             study["maps"] = {name: about for name, about in study["maps"].items() if name in only}
             study |= {kind: [name for name in study[kind] if name in only] for kind in ("arrays", "pages")}
@@ -106,9 +111,9 @@ class Results(Outputs):
         del study["format"], study["format_version"]
         results = cls(findings=[Finding(**finding) for finding in study.pop("findings")], facts=study.pop("facts"))
         for name, about in study.pop("maps").items():
-            classes = tuple(LabelClass(**item) for item in about["classes"])
             volume = Volume.from_image(read_image(folder / f"{name}.nrrd"))
-            results.maps[name] = Map(volume, about["title"], classes, about["unit"], about["overlay"])
+            results.maps[name] = Map(volume, about["title"], classes.pop(name), about["unit"], about["overlay"])
+        results.unread_classes = classes
         for name in study.pop("arrays"):
             with np.load(folder / f"{name}.npz") as arrays:
                 results.arrays[name] = dict(arrays)

@@ -55,7 +55,7 @@ def lesion_subtype_maps(
     """
     pleural_mm = parenchyma.depth_mm
     if lobes is not None and lobes.array.any():
-        interlobar = find_interlobar(nearest_onto(lobes, parenchyma.hu.geometry))
+        interlobar = find_interlobar(nearest_onto(lobes, parenchyma.hu.geometry), parenchyma.in_plane)
         pleural_mm = np.minimum(pleural_mm, depth_from(interlobar, parenchyma.in_plane))
     cells, features = lesion_features(parenchyma, pleural_mm)
     grid = parenchyma.hu.geometry.scaled(CELL)

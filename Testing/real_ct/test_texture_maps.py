@@ -46,6 +46,18 @@ def test_lungs_with_no_emphysema_are_not_painted(analysed, name):
     assert results.measure("tissue_emphysema") <= 1
 
 
+@pytest.mark.guards("Emphysema in lung that planted haze spares")
+def test_lung_that_haze_spares_is_no_emphysema(analysed):
+    box = np.s_[120:144, :, :]
+    hu = load_scan(path_of("LIDC-IDRI-0002")).hu.cropped(box)
+    lungs = analysed("LIDC-IDRI-0002").maps["lungs"].volume.turned_towards().cropped(box)
+    for added_hu in (100, 150):
+        hazy = planted_lesions.plant_haze(hu, lungs.array > 0, added_hu)
+        results = ltq.analyze(hazy, mask=lungs, steps="subtypes,tissue")
+        assert emphysema_share(results) <= 3
+        assert results.measure("tissue_emphysema") <= 1
+
+
 def test_lobes_with_no_opacity_are_not_dense(analysed):
     results = analysed("LIDC-IDRI-0002")  # its lower lobes hold a nodule of ground glass, and bands of atelectasis
     assert all(results.measure("tissue_dense", f"{side}_upper_lobe") <= 0.2 for side in ("right", "left"))

@@ -1,4 +1,4 @@
-"""Cysts and bronchi, planted in three dimensions in a real scan. It shares no code with the training examples."""
+"""Cysts, bronchi and haze, planted in three dimensions in a real scan. It shares no code with the training examples."""
 
 import numpy as np
 
@@ -59,6 +59,14 @@ def plant_bronchi(hu, centres_mm, radius_mm=1.8):
         lumina[box] |= (from_axis < radius_mm) & (np.abs(along) < 7)
         solid[box] |= ((from_axis < radius_mm + 0.7) | (from_artery < radius_mm)) & (np.abs(along) < 7)
     return _painted(hu, lumina, solid & ~lumina, 0), lumina
+
+
+def plant_haze(hu, lung, added_hu):
+    """The scan with half of its lung made denser, in patches of a lobule's size."""
+    sigma = 1 / hu.geometry.spacing_mm
+    field = gaussian(np.random.default_rng(0).standard_normal(lung.shape, np.float32), 6 * sigma)
+    haze = gaussian(lung & (field > np.median(field[lung])), sigma) * ((50 - hu.array) / 900).clip(0, 1)
+    return hu.with_array(np.rint(hu.array + added_hu * haze).astype(np.int16))
 
 
 def _around(centre_mm, reach_mm, grid):

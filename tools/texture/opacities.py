@@ -34,7 +34,7 @@ def plant_ground_glass(section: Section) -> None:
 
 
 def plant_patchy_haze(section: Section) -> None:
-    """Haze that spares some lobules, which look like holes beside it. Only where it is dense enough is it an opacity."""
+    """Haze that spares some lobules, which look like holes beside it. It is an opacity only if dense enough."""
     field = section.field(section.log_uniform(3, 16)) + section.uniform(0, 0.25) * section.field(2.5)
     zone = section.blurred(field > section.uniform(-1.1, 0.6), section.log_uniform(0.6, 3)) * section.lung
     added_hu = section.uniform(35, 200)

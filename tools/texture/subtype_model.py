@@ -6,7 +6,7 @@ import numpy as np
 
 from LungTextureQuantLib.core.filters import gaussian
 from LungTextureQuantLib.features.feature_table import FeatureTable
-from LungTextureQuantLib.features.lesion_features import STRIDE, cell_shares, lesion_features
+from LungTextureQuantLib.features.lesion_features import MIN_LUNG_SHARE, STRIDE, cell_shares, lesion_features
 from LungTextureQuantLib.features.structures import CERTAIN, Structure
 from LungTextureQuantLib.features.subtype_features import IN_PLANE, PIXEL_MM
 from LungTextureQuantLib.models.model_file import FEATURE_NAMES, prefix_arrays
@@ -30,6 +30,8 @@ def subtype_windows(
     rng = np.random.default_rng(seed)
     rows, labels = [], []
     for example, structures in zip(examples, found, strict=True):
+        if not np.any(cell_shares(example.lung) > MIN_LUNG_SHARE):
+            continue
         cells, features = lesion_features(example.as_parenchyma(structures), example.pleural_mm.astype(np.float32))
         own = _label_cells(example)[cells]
         chosen = rng.permutation(np.flatnonzero(own != UNLABELLED))[:WINDOWS_PER_EXAMPLE]

@@ -10,6 +10,8 @@ from ...core.outputs import Change, Finding
 
 EVEN_VOLUME = (0.8, 1.25)
 """A part's volume ratio over that of the lungs. A heuristic."""
+MIN_JUDGED_ML = 25.0
+"""Where a scan cuts a part down to less than this, chance would decide its change."""
 
 
 class Verdict(StrEnum):
@@ -30,6 +32,11 @@ def list_parts(changes: Sequence[Change]) -> list[str]:
     return parts
 
 
+def _list_judged(changes: Sequence[Change]) -> list[str]:
+    slivers = {row.region for row in changes if row.measure == "volume" and row.baseline < MIN_JUDGED_ML}
+    return [name for name in (*SIDES, *list_parts(changes)) if name not in slivers]
+
+
 def reach_verdict(changes: Sequence[Change], obstacles: Sequence[str]) -> tuple[Verdict, list[str]]:
     """From PD15 and the change map, in the whole lungs, each side and each part. Returns it with its reasons.
 
@@ -38,7 +45,7 @@ def reach_verdict(changes: Sequence[Change], obstacles: Sequence[str]) -> tuple[
     if obstacles:
         return Verdict.WITHHELD, ["The protocols differ too much to compare.", *obstacles]
     rows = {(row.region, row.measure): row for row in changes}
-    parts = [*SIDES, *list_parts(changes)]
+    parts = _list_judged(changes)
 
     def beyond(regions: Sequence[str], measure: str, sign: int) -> list[str]:
         own = (rows[region, measure] for region in regions if (region, measure) in rows)
@@ -71,7 +78,7 @@ def reach_verdict(changes: Sequence[Change], obstacles: Sequence[str]) -> tuple[
 def check_part_volumes(changes: Sequence[Change]) -> list[Finding]:
     """Collapse and overinflation keep the lung's tissue, so the correction for the breath hides them."""
     ratios = {row.region: row.followup / row.baseline for row in changes if row.measure == "volume"}
-    parts = [name for name in (*SIDES, *list_parts(changes)) if name in ratios]
+    parts = [name for name in _list_judged(changes) if name in ratios]
     uneven = [name for name in parts if not EVEN_VOLUME[0] < ratios[name] / ratios["lungs"] < EVEN_VOLUME[1]]
     if not uneven:
         return []

@@ -30,12 +30,11 @@ def run(context: Context, progress: Progress) -> Outputs:
     hu = context.hu
     smoothing_mm = context.setting(SMOOTHING.name) * np.array([context.scan.is_contiguous, 1, 1])
     ring = context.setting(RING.name)
-    outputs = Outputs()
+    outputs, lesions = Outputs(), None
     if model.method == lesion_subtypes.METHOD:
         parenchyma = context.parenchyma(progress.part(0, 0.6))
         maps = lesion_subtypes.lesion_subtype_maps(model, parenchyma, context.regions.lobes, smoothing_mm, ring)
-        lesions = nearest_onto(lesion_subtypes.lesion_labels(parenchyma), hu.geometry) * context.lung
-        outputs.maps["lesions"] = Map(hu.with_array(lesions), "Holes, cysts and bronchi", lesion_subtypes.LESIONS)
+        lesions = hu.with_array(nearest_onto(lesion_subtypes.lesion_labels(parenchyma), hu.geometry) * context.lung)
     elif model.method == paper_subtypes.METHOD:
         maps = SubtypeMaps(paper_subtypes.paper_probabilities(model.arrays, hu, context.lung, progress), None, None)
     else:
@@ -66,6 +65,8 @@ def run(context: Context, progress: Progress) -> Outputs:
             context.hu.with_array(graded), "Centrilobular grade", GRADES, overlay=True
         )
         outputs.measures += class_shares(context.regions, graded, GRADE_SHARE, GRADES)
+    if lesions is not None:
+        outputs.maps["lesions"] = Map(lesions, "Holes, cysts and bronchi", lesion_subtypes.LESIONS, overlay=True)
     return outputs
 
 

@@ -152,7 +152,9 @@ def test_a_model_touches_only_the_cases_that_apply_it(phantom, tmp_path):
     assert run(table, tmp_path / "one", models=[tmp_path / "mine.npz"]).analysed == 0
     assert run(table, tmp_path / "two", steps="subtypes", models=[tmp_path / "mine.npz"]).analysed == 1
     assert read_rows(tmp_path / "two" / "cohort.csv")[0]["subtypes_model"] == "mine"
-    replace(model, name="mine", arrays=model.arrays | {"more": model.arrays["network.output"]}).save(tmp_path / "mine.npz")
+    replace(model, name="mine", arrays=model.arrays | {"more": model.arrays["network.output"]}).save(
+        tmp_path / "mine.npz"
+    )
     assert run(table, tmp_path / "two", steps="subtypes", models=[tmp_path / "mine.npz"]).analysed == 1
 
 

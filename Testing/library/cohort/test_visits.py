@@ -63,7 +63,7 @@ def test_a_batch_gives_yearly_rates_and_resumes(phantom, phantom_files, shared_w
     out = tmp_path / "out"
 
     def run(**keywords):
-        return run_batch(write_rows(tmp_path / "table.csv", rows), out, steps="density", workers=1, **keywords)
+        return run_batch(write_rows(tmp_path / "table.csv", rows), out, steps="density,tissue", workers=1, **keywords)
 
     outcome = run()
     assert (outcome.analysed, len(outcome.failures), len(read_rows(out / "cohort.csv"))) == (3, 1, 3)
@@ -73,6 +73,8 @@ def test_a_batch_gives_yearly_rates_and_resumes(phantom, phantom_files, shared_w
     assert "2 of 3 later visits were not compared" in caplog.text
     change = Results.load(out / compared["folder"], only=()).change("pd15")
     assert change.change == pytest.approx(-0.25 * change.baseline, rel=0.15)
+
+    assert "tissue: healthy" in Results.load(out / compared["folder"], only=["report"]).pages["report"].lower()
 
     def rate():
         rows = read_rows(out / "changes.csv")

@@ -213,3 +213,4 @@ def test_a_collapsed_lobe_is_named():
     (finding,) = check_part_volumes(changes)
     assert "in the left upper lobe than" in finding.message
     assert not check_part_volumes(changes[::2])
+    assert not check_part_volumes([changes[0], changes[1]._replace(baseline=12, followup=5)])  # a sliver
