@@ -200,7 +200,9 @@ def test_disease_is_measured_and_shown_where_the_scan_is_shown(session, phantom,
         scan.SetAndObserveTransformNodeID(parent.GetID())
     results = session.logic.analyze(scan, steps=["tissue", "density"])
     session.logic.setLungWindow(scan)
-    assert [hue(session.colour_at(moved(EMPHYSEMA_CENTRE * side))) for side in (1, MIRROR)] == ["blue", "green"]
+    for name, healthy in (("laa", "grey"), ("tissue", "green")):
+        session.logic.show(scan, name)
+        assert [hue(session.colour_at(moved(EMPHYSEMA_CENTRE * side))) for side in (1, MIRROR)] == ["blue", healthy]
     right = phantom.inspiration.array[phantom.lungs.array == 1]
     assert results.measure("laa950", "right") == pytest.approx(100 * np.mean(right < -950), rel=0.05)
     assert results.measure("volume", "right") == pytest.approx(len(right) * volume.geometry.voxel_ml, rel=0.03)

@@ -68,7 +68,8 @@ def test_painted_regions_become_a_model_that_is_applied_saved_and_kept(
     assert (part.modelBox.currentText, session.states()[kind]) == (f"Two kinds ({kind})", "Done")
     assert class_at(EMPHYSEMA_CENTRE) == HOLES
     session.click(part.removeButton)
-    assert session.states() == {"lungs": "Done", kind: "Out of date"}
+    for_fissures = {"vessels": "Done", "lobes": "Skipped"} if kind == "subtypes" else {}
+    assert session.states() == {"lungs": "Done", kind: "Out of date"} | for_fissures
     session.answers.append(tmp_path / "mine.npz")
     session.click(part.loadButton)
     assert session.states()[kind] == "Done"
