@@ -132,8 +132,8 @@ class Context:
         weights = self.model.group("structures")
 
         def read() -> Parenchyma:
-            drawn = self.lung.any(axis=(1, 2))
-            skips_slices = np.count_nonzero(drawn[1:] & drawn[:-1]) < np.count_nonzero(drawn) / 2
+            drawn = np.flatnonzero(self.lung.any(axis=(1, 2)))
+            skips_slices = bool(np.count_nonzero(np.diff(drawn) == 1) < len(drawn) / 2)
             in_plane = skips_slices or not has_depth(self.lung, self.hu.geometry, self.scan.is_contiguous)
             hu = self.calibration().with_trachea_within(MAX_TRACHEA_EXCESS_HU).applied(self.hu.array)
             return read_parenchyma(weights, self.hu.with_array(hu), self.lung_with_vessels, in_plane, progress)
