@@ -13,7 +13,7 @@ from ..core.volume import Volume
 from ..features import prm
 from ..io.first_page import FirstPage
 from ..io.results import Results
-from .emphysema_figures import subtype_shares
+from .emphysema_figures import has_bundled_method, subtype_shares
 from .lobe_tables import overview_table
 from .measure_tables import values_by_region
 from .planes import choose_disease_cut
@@ -22,7 +22,7 @@ from .slice_pictures import marked_picture
 from .trust import trust_rows
 
 LEAST_SHARE = 1.0
-"""Percent of lung. Below it the sentences name no kind and no place, which a few voxels would decide."""
+"""Percent of lung. Below it the page names no kind and seeks out no place, which a few voxels would decide."""
 MOST_CLASSES = 4
 """Of a user's model, the largest are named."""
 UNDERSTATING = {"shallow-breath": "Dense lungs may hide some", "thick-slices": "Thick slices hide small holes"}
@@ -37,8 +37,12 @@ def build_first_page(results: Results, hu: Volume) -> FirstPage:
     """From results whose label maps lie on the upright grid of ``hu``, or on a part of it."""
     record = results.record
     marks, classes = _mark_disease(results, hu)
-    cut = choose_disease_cut(results.maps["lungs"].volume, marks.array, record["inputs"][INSPIRATION]["contiguous"])
-    choice = "is chosen to show what is marked" if marks.array.any() else "has most lung. No slice has a mark"
+    lungs = results.maps["lungs"].volume
+    has_disease = 100 * np.count_nonzero(marks.array) >= LEAST_SHARE * np.count_nonzero(lungs.array)
+    cut = choose_disease_cut(lungs, marks.array * has_disease, record["inputs"][INSPIRATION]["contiguous"])
+    choice = "is chosen to show what is marked"
+    if not has_disease:
+        choice = f"has most lung. Under {LEAST_SHARE:g} % of the lung is marked in all slices together"
     return FirstPage(
         title=f"Lung CT report: {record['label']}" if record["label"] else "Lung CT report",
         notice=SYNTHETIC if record["synthetic"] else "",
@@ -50,6 +54,7 @@ def build_first_page(results: Results, hu: Volume) -> FirstPage:
         details=_details(results, marks.array, hu),
         table=overview_table(results),
         table_note="Shares are of each row's own volume."
+        + (" Gas trapping is of the part that both scans show." if "prm" in results.maps else "")
         + ("" if "lobes" in results.maps else " No lobes are outlined."),
         trust=trust_rows(results),
     )
@@ -105,7 +110,10 @@ def _headlines(results: Results) -> list[list[str]]:
         headlines.append([_percent(whole["fsad_normalised"]), "Gas trapping (fSAD)", "Outside emphysema", warning])
     if "pd15" in whole:
         headlines.append([format_value(whole["pd15"], "g/L"), "PD15", "To compare visits", ""])
-    return [*headlines, [format_value(whole["volume"], "mL"), f"Volume of {_scope(results)}", "", ""]]
+    title, note = f"Volume of {_scope(results)}", ""
+    if not results.record["inputs"][INSPIRATION]["contiguous"]:
+        title, note = "Estimated volume", "Of the slices and any gaps between them"
+    return [*headlines, [format_value(whole["volume"], "mL"), title, note, ""]]
 
 
 def _details(results: Results, marks: np.ndarray, hu: Volume) -> list[list[str]]:
@@ -113,8 +121,9 @@ def _details(results: Results, marks: np.ndarray, hu: Volume) -> list[list[str]]
     whole = values["lungs"]
     rows = []
     if subtypes := _class_shares(results, SUBTYPE_SHARE):
-        shares = dict(sorted(subtype_shares(results).items(), key=lambda item: -item[1])) or subtypes
-        rows.append(["Subtypes", f"{_listed(shares)}: lung with that pattern, not lung destroyed."])
+        if has_bundled_method(results, "subtypes"):
+            subtypes = dict(sorted(subtype_shares(results).items(), key=lambda item: -item[1]))
+        rows.append(["Subtypes", f"{_listed(subtypes)}: lung with that pattern, not lung destroyed."])
     places = {f"{third} third": share for third, share in _shares_by_third(results).items()}
     places |= {
         title: values[region]["laa950_normalised"]
@@ -136,6 +145,9 @@ def _details(results: Results, marks: np.ndarray, hu: Volume) -> list[list[str]]
         rows.append(["Opacities", f"{_listed(opacities)}."])
     elif tissue := _class_shares(results, TISSUE_SHARE):
         rows.append(["Tissue classes", f"{_listed(tissue)}."])
+    mapped = [step for step in ("subtypes", "tissue") if step in results.maps]
+    if own := [results.record["models"][step]["name"] for step in mapped if not has_bundled_method(results, step)]:
+        rows.append(["Your models", f"{'; '.join(own)}. Their classes mean what their training examples meant."])
     missing = [name for name in ("subtypes", "opacities") if name not in results.maps]
     if "prm" not in results.maps:
         has_expiration = EXPIRATION in results.record["inputs"]
@@ -201,9 +213,8 @@ def _class_shares(results: Results, family: ClassMeasure) -> dict[str, float]:
 
 
 def _trapping_warning(results: Results) -> str:
-    if results.facts["registration"]["verdict"] != "good":
-        return "Rests on a doubtful registration"
-    return _warning(results, TRAPPING_WARNINGS)
+    doubt = "" if results.facts["registration"]["verdict"] == "good" else "Rests on a doubtful registration"
+    return ". ".join(filter(None, (doubt, _warning(results, TRAPPING_WARNINGS))))
 
 
 def _warning(results: Results, by_code: Mapping[str, str]) -> str:

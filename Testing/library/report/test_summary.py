@@ -106,6 +106,34 @@ def test_a_users_classes_get_none_of_the_bundled_models_claims(phantom, phantom_
     assert "your model" in meanings["Tissue class"]
 
 
+def test_a_users_model_is_named_and_keeps_its_classes_beside_a_known_one(phantom, phantom_results):
+    maps = {name: item for name, item in phantom_results.maps.items() if name != "lesions"}
+    classes = (maps["subtypes"].classes[1], LabelClass(1, "cystic", "Cystic", "#123456"))
+    maps["subtypes"] = replace(maps["subtypes"], classes=classes)
+    results = with_measures(replace(phantom_results, maps=maps), lungs={"rca_cystic": 55.0})
+    details = dict(build_first_page(results, phantom.inspiration).details)
+    assert details["Subtypes"].startswith("Cystic 55.0 %, Centrilobular")
+    assert details["Your models"].startswith(results.record["models"]["subtypes"]["name"])
+
+
+def test_a_few_marks_do_not_choose_the_slice_and_spaced_slices_only_estimate_a_volume(phantom):
+    lower = np.s_[8:40:8, :, :]
+    hu = phantom.inspiration.array
+    clear = phantom.inspiration.with_array(np.where(phantom.lungs.array > 0, hu.clip(-880), hu)).cropped(lower)
+    results = ltq.analyze(clear, mask=phantom.lungs.cropped(lower), steps="report")
+    page = FirstPage.from_arrays(results.arrays["first_page"])
+    assert "Under 1 % of the lung is marked" in page.caption
+    assert page.headlines[-1][1] == "Estimated volume"
+
+
+def test_every_doubt_about_gas_trapping_is_shown(phantom, phantom_results):
+    facts = phantom_results.facts | {"registration": {"verdict": "doubtful"}}
+    results = replace(phantom_results, facts=facts, findings=[Finding("partly-covered", "")])
+    page = build_first_page(results, phantom.inspiration)
+    assert "doubtful registration; of the part that both scans show" in page.sentences[-1]
+    assert "Gas trapping is of the part that both scans show" in page.table_note
+
+
 def test_each_lobe_is_set_against_its_neighbour_if_that_is_outlined(phantom_results):
     results = with_measures(
         phantom_results,
