@@ -77,7 +77,7 @@ def _shares(parenchyma: Parenchyma, pleural_mm: np.ndarray) -> dict[str, np.ndar
     def structure_shares(probabilities: np.ndarray) -> np.ndarray:
         return cell_shares(probabilities) / np.float32(CERTAIN)
 
-    in_lung, measurable = cell_shares(lung), parenchyma.measurable()
+    in_lung, measurable = cell_shares(lung), parenchyma.measurable
     measured = cell_shares(measurable)
     in_lesion = _decide(parenchyma.lesion_probabilities())
     lesions, cysts = structure_shares(in_lesion), structure_shares(_decide(structures[Structure.CYST]))
@@ -92,9 +92,9 @@ def _shares(parenchyma: Parenchyma, pleural_mm: np.ndarray) -> dict[str, np.ndar
     is_deep = pleural_mm > SUBPLEURAL_MM
     deep = cell_shares(is_deep)
     deep_lesions = structure_shares(in_lesion * is_deep)
+    subpleural_lesions = np.maximum(lesions - deep_lesions, 0)
     for blur_mm in ZONE_BLURS_MM:
         columns[f"deep_lesion_{blur_mm:g}mm"] = log_share(deep_lesions, deep, blur_mm)
-        subpleural_lesions = np.maximum(lesions - deep_lesions, 0)
         columns[f"subpleural_lesion_{blur_mm:g}mm"] = log_share(subpleural_lesions, in_lung - deep, blur_mm)
         columns[f"deep_share_{blur_mm:g}mm"] = pool(deep, blur_mm)
     for excess_hu in OPAQUE_ABOVE_REFERENCE_HU:
@@ -119,7 +119,7 @@ def _decide(probabilities: np.ndarray) -> np.ndarray:
 def _texture(parenchyma: Parenchyma, centres: np.ndarray) -> dict[str, np.ndarray]:
     """Percentiles over the aerated parenchyma of each window, named as in ``subtype_features``."""
     hu = parenchyma.hu.array
-    aerated = parenchyma.measurable() & (hu < PARENCHYMA_BELOW_HU)
+    aerated = parenchyma.measurable & (hu < PARENCHYMA_BELOW_HU)
     density = log_density(hu, aerated, BASE_BLUR_MM)
     background = masked_gaussian(density, aerated, IN_PLANE * BACKGROUND_BLUR_MM / PIXEL_MM)
     low, level, high = window_percentiles(density, aerated, centres, WINDOW_RADIUS, LOG_RANGE, (15, 50, 85)).T

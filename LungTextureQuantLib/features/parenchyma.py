@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -47,6 +48,7 @@ class Parenchyma:
         """Of a hole or a cyst, from 0 to about ``CERTAIN``."""
         return self.structures[Structure.HOLE] + self.structures[Structure.CYST].astype(np.int16)
 
+    @cached_property
     def measurable(self) -> np.ndarray:
         """The lung without its vessels, its bronchi and the layer that is mixed with the pleura."""
         is_tubular = self.structures[Structure.SOLID] + self.structures[Structure.LUMEN].astype(np.int16) > CERTAIN // 2

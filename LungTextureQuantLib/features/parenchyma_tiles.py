@@ -21,7 +21,7 @@ DEPENDENT_WITHIN_MM = 30.0
 
 def tile_parenchyma(parenchyma: Parenchyma) -> TiledLung:
     """Without vessels and bronchi, which so take the class of the lung around them."""
-    measurable = parenchyma.measurable()
+    measurable = parenchyma.measurable
     has_cells = (measurable[:, :-1, :-1] & measurable[:, 1:, 1:]).any()
     counted = measurable if has_cells else parenchyma.lung
     return TiledLung(parenchyma.hu, counted, WINDOWING, parenchyma.in_plane, _surroundings(parenchyma, counted))

@@ -30,7 +30,7 @@ def run(context: Context, progress: Progress) -> Outputs:
     hu = context.hu
     smoothing_mm = context.setting(SMOOTHING.name) * np.array([context.scan.is_contiguous, 1, 1])
     ring = context.setting(RING.name)
-    outputs, lesions = Outputs(), None
+    lesions = None
     if model.method == lesion_subtypes.METHOD:
         parenchyma = context.parenchyma(progress.part(0, 0.6))
         maps = lesion_subtypes.lesion_subtype_maps(model, parenchyma, context.regions.lobes, smoothing_mm, ring)
@@ -42,7 +42,7 @@ def run(context: Context, progress: Progress) -> Outputs:
         maps = subtype_maps(model, context.calibrated_hu(), context.lung_with_vessels, smoothing_mm, ring, part)
     probabilities, grades, parameters = maps
     labels = most_probable(probabilities, hu.with_array(context.lung))
-    outputs.measures = class_shares(context.regions, labels, SUBTYPE_SHARE, model.classes)
+    outputs = Outputs(measures=class_shares(context.regions, labels, SUBTYPE_SHARE, model.classes))
     outputs.maps["subtypes"] = Map(context.hu.with_array(labels), "Emphysema subtypes", model.classes, overlay=True)
     outputs.maps |= component_maps(
         probabilities, {f"probability_{item.key}": f"Probability: {item.name}" for item in model.classes}
