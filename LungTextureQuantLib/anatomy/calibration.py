@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
+from scipy.special import ndtr
 
 from ..core.filters import binary_dilation, binary_erosion, block_mean, gaussian, masked_gaussian
 from ..core.geometry import bounding_box
@@ -52,7 +53,6 @@ OUTSIDE_BAND_MM = (6.0, 25.0)
 FIELD_MARGIN_MM = 4.0
 OUTSIDE_BLUR_MM = 3.0
 PADDING_BLUR_MM = 4.0
-CLEAN_AIR_QUANTILE = 0.25
 MIN_PADDING_EXCESS = 0.12
 MIN_AIR_VOXELS = 20
 
@@ -157,14 +157,17 @@ def _air(scan: Scan, coarse: CoarseScan, lungs: np.ndarray) -> tuple[np.ndarray,
 def _uneven_padding(scan: Scan, coarse: CoarseScan, levels: np.ndarray, band: np.ndarray) -> np.ndarray:
     """In some slices of blocks: padding that has been given noise, so that half of it is at the floor or below.
 
-    Noisy air reaches the floor too, but less often. Its share is taken from the cleaner part of ``band``.
+    Noisy air reaches the floor too, but less often. Its share follows from the noise in ``band``. It cannot be
+    read off the band, in which a foam cushion would pass for the air, and the air for padding.
     """
     if not band.any():
         return band
     in_plane = np.array([np.inf, *coarse.spacing_mm[1:]])
-    at_floor = block_mean(scan.hu.array[levels * coarse.factors[0]] <= FLOOR_HU, (1, *coarse.factors[1:]))
-    share = masked_gaussian(at_floor, band, PADDING_BLUR_MM / in_plane)
-    of_air = float(np.quantile(share[band], CLEAN_AIR_QUANTILE))
+    slices, (_, down, across) = scan.hu.array[levels * coarse.factors[0]], coarse.factors
+    share = masked_gaussian(block_mean(slices <= FLOOR_HU, (1, down, across)), band, PADDING_BLUR_MM / in_plane)
+    grain = slices[:, ::down, ::across] - masked_gaussian(coarse.hu[levels], band, PADDING_BLUR_MM / in_plane)
+    middle, upper = np.quantile(grain[band], (0.5, ndtr(1)))  # the lower half may be clipped
+    of_air = float(ndtr((FLOOR_HU - AIR_HU) / max(upper - middle, 1)))
     is_padding = band & (share > max((of_air + 0.5) / 2, of_air + MIN_PADDING_EXCESS))
     return binary_dilation(is_padding, in_plane, FIELD_MARGIN_MM)
 
