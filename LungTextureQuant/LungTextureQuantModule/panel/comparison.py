@@ -63,7 +63,8 @@ class ComparisonSection(Section):
         text = ""
         isStale = bool(comparison) and isOutOfDate(self.case)
         if comparison:
-            text = " ".join([f"Verdict: {comparison['facts']['verdict']}.", *comparison["facts"]["reasons"]])
+            facts = comparison["facts"]
+            text = " ".join([_("Verdict: {verdict}.").format(verdict=facts["verdict"]), *facts["reasons"]])
         say(
             self.verdict,
             _("Out of date: a visit's scans, lungs or details changed. {text}").format(text=text) if isStale else text,
@@ -92,7 +93,7 @@ class ComparisonSection(Section):
         def fail(error: LungTextureQuantError, log: str) -> None:
             check = error.check_to_accept if scan is self.settings.chosen("inspiration") else None
             self.panel.status.fail(
-                error, log, partial(self.onCompare, [*accept, check]) if check else None, _("Compare")
+                error, log, partial(self.onCompare, [*accept, check]) if check else None, _("Compare anyway")
             )
 
         work = partial(compareScans, scan=scan, followup=followup, accept=accept)

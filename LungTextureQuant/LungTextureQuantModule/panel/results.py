@@ -62,7 +62,7 @@ class ResultsSection(Section):
         self.histogramButton = self.button(_("Histogram"), self.onHistogram)
         self.picker = PointPicker(lambda case, point: panel.act(self, self.onPoint, case, point))
         self.curvesButton = self.button(_("Minkowski curves"), self.onCurves)
-        self.threeDButton = self.button("3D view", self.onThreeD)
+        self.threeDButton = self.button(_("3D view"), self.onThreeD)
         self.reportButton = self.button(_("Report"), lambda: openReport(self.case, "report", resultsFolder(self.case)))
         self.formatBox = self.comboBox(lambda key: self.settings.set("export_formats", key))
         self.exportButton = self.button(_("Export…"), self.onExport)

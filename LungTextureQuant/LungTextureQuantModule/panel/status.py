@@ -46,11 +46,11 @@ class Status(Section):
         error: LungTextureQuantError,
         log: str = "",
         anyway: Callable[[], None] | None = None,
-        verb: str = _("Analyze"),
+        anywayText: str = _("Analyze anyway"),
     ) -> None:
-        """``anyway`` repeats the work with the error's check overruled, and ``verb`` names that work on the button."""
+        """``anyway`` repeats the work with the error's check overruled, from a button with ``anywayText``."""
         self.tell("")
-        self.anywayButton.text = f"{verb} anyway"
+        self.anywayButton.text = anywayText
         wording = PanelWording(self.anywayButton.text if anyway else "")
         say(self.message, error.word(wording), not isinstance(error, Cancelled))
         self.log.plainText = "" if isinstance(error, Cancelled) else log

@@ -110,7 +110,8 @@ class TeachSection(Section):
     def _train(self, accept: list[str]) -> None:
         def fail(error: LungTextureQuantError, log: str) -> None:
             check = error.check_to_accept
-            self.panel.status.fail(error, log, partial(self._train, [*accept, check]) if check else None, _("Train"))
+            anyway = partial(self._train, [*accept, check]) if check else None
+            self.panel.status.fail(error, log, anyway, _("Train anyway"))
 
         regions = paintedScans(self.kind)
         work = partial(trainModel, kind=self.kind, regions=regions, name=self._name(), accept=accept)

@@ -15,7 +15,7 @@ from .embedded_files import readMap
 ABOUT = "LungTextureQuant.About"
 
 
-def addEarlyMap(case: Case, folder: Path, about: dict[str, Any], stamp: Digest | None) -> Any:
+def addEarlyMap(case: Case, folder: Path, about: dict[str, Any], stamp: Digest | None) -> None:
     """``about`` is the worker's event, and ``stamp`` that of the scan as it was given to the worker."""
     key = f"{EARLY}/{about['name']}"
     node = case.addResult("vtkMRMLLabelMapVolumeNode", about["name"], key)
@@ -25,7 +25,6 @@ def addEarlyMap(case: Case, folder: Path, about: dict[str, Any], stamp: Digest |
     colourClasses(case, node, about["name"], about, f"{key}/colours")
     for part in (node, *displayNodes(node), node.GetDisplayNode().GetColorNode()):
         part.SetSaveWithScene(False)
-    return node
 
 
 def earlyMaps(case: Case) -> dict[str, dict[str, Any]]:
