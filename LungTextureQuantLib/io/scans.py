@@ -106,7 +106,12 @@ def load_scan(
             image = read_image(path)
             volume = as_volume(image, name)
             lacks_spacing = has_no_placement(image)
-    if volume.array.ndim != 3 or volume.array.shape != volume.geometry.shape:
+    if volume.array.shape[:3] != volume.geometry.shape:
+        raise LungTextureQuantError(
+            f"{name} has an array of shape {volume.array.shape} on a grid of shape {volume.geometry.shape}. "
+            "Make it with Volume.from_array."
+        )
+    if volume.array.ndim != 3:
         raise LungTextureQuantError(f"{name} has several values a voxel, as colour pictures do. Give the CT in HU.")
     check_size(volume.geometry.shape, name)
     if lacks_spacing and spacing_mm is None:

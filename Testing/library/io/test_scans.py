@@ -57,6 +57,7 @@ def test_a_sheared_grid_is_made_rectangular(clean):
         (lambda hu: hu.clip(-160, 240), "windowed"),
         (lambda hu: hu.clip(-900), "clipped"),
         (lambda hu: np.stack([hu] * 3, -1), "several values a voxel"),
+        (lambda hu: hu[1:], "on a grid of shape"),
     ],
 )
 def test_values_that_are_not_hu(clean, change, message):
