@@ -9,9 +9,8 @@ import numpy as np
 import SimpleITK as sitk
 
 from LungTextureQuantLib.io.scans import load_scan
-from LungTextureQuantLib.study.steps import STEPS
 from Testing.benchmarks import elastix_peer
-from Testing.benchmarks.timing import print_table, seconds_until, whole_process
+from Testing.benchmarks.timing import print_table, printed_seconds, whole_process
 from Testing.support.breathing import simulate
 from Testing.support.data import PROGRAM, SHARED
 
@@ -58,7 +57,8 @@ def run():
         megabytes = sum(path.stat().st_size for path in (folder / "pair").iterdir()) / 1e6
         peer = whole_process(peer_command(expiration, folder / "pair", folder))
         single = whole_process(alone, own_cache)
-        overlay_seconds = seconds_until(alone, STEPS["vessels"].activity, own_cache)  # the step after the lungs
+        in_panel = [sys.executable, "-m", "Testing.benchmarks.panel", folder / "fixed.mha"]
+        overlay_seconds = printed_seconds(in_panel, own_cache)
         small = whole_process(analyze_command(folder / "small.nrrd", folder / "small"), own_cache)
         batch = whole_process(batch_command(expiration, folder), own_cache)
 
@@ -71,7 +71,7 @@ def run():
             row("Elastix's process, which only registers the pair", *peer),
             row("A pair, every default step", *pair),
             row("One scan, every default step", *single),
-            row("The first overlay of one scan: its lungs", overlay_seconds),
+            row("The first overlay of one scan, in the panel", overlay_seconds),
             row("What the first run adds", first.seconds - pair.seconds),
             ("A pair's folder", f"{megabytes:.1f} MB", "", ""),
             row(f"One scan of {' × '.join(map(str, SMALL_SHAPE[::-1]))}", *small),

@@ -32,14 +32,9 @@ def print_table(header, rows):
     print(flush=True)
 
 
-def seconds_until(command, activity, environment=None):
-    """From the start of a process until its progress names an activity. It is then stopped."""
-    start = time.perf_counter()
-    with subprocess.Popen(command, cwd=CHECKOUT, env=environment, stderr=subprocess.PIPE, text=True) as child:
-        assert any(activity in line for line in child.stderr), f"{command} never came to {activity}"
-        seconds = time.perf_counter() - start
-        child.kill()
-    return seconds
+def printed_seconds(command, environment=None):
+    """For a process that times its own work."""
+    return float(subprocess.run(command, cwd=CHECKOUT, env=environment, stdout=subprocess.PIPE, check=True).stdout)
 
 
 class Cost(NamedTuple):
