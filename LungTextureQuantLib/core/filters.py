@@ -5,6 +5,7 @@ distance or a ball from reaching along it, so ``(np.inf, 0.7, 0.7)`` works slice
 """
 
 from collections.abc import Callable, Iterable
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from .geometry import bounding_box
 from .threads import Span, run_in_spans
 
 SLAB_VOXELS = 2**24
+CACHED_VOXELS = 2**17
 RUN_VOXELS = 2048
 """Filtered at a time, so that they stay in the processor's first cache."""
 
@@ -33,6 +35,24 @@ def in_slabs(compute: Callable[..., np.ndarray], *arrays: np.ndarray, reach: int
         if not start:
             result = np.empty((depth, *slab.shape[1:]), slab.dtype)
         result[start : start + size] = slab[start - first :][:size]
+    return result
+
+
+def slice_by_slice(compute: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.ndarray:
+    """``compute(*arrays)`` for a few slices at a time, so that its temporaries stay in the processor's cache.
+
+    The arrays and the result share their first axis, and each slice of the result depends on that slice alone.
+    """
+    first = compute(*(array[:1] for array in arrays))
+    result = np.empty((len(arrays[0]), *first.shape[1:]), first.dtype)
+    result[:1] = first
+    size = max(CACHED_VOXELS // max(first.size, 1), 1)
+
+    def fill(span: Span) -> None:
+        for start in range(1 + size * span[0], 1 + size * span[1], size):
+            result[start : start + size] = compute(*(array[start : start + size] for array in arrays))
+
+    run_in_spans(fill, -(-(len(result) - 1) // size))
     return result
 
 
@@ -143,13 +163,20 @@ def binary_opening(mask: np.ndarray, spacing_mm: ArrayLike, radius_mm: float) ->
 
 def spread_maximum(array: np.ndarray, axes: Iterable[int]) -> np.ndarray:
     """The greatest of each voxel and its two neighbours along each axis in turn, far sooner than scipy's filter."""
+    values = np.ascontiguousarray(array.view(np.uint8) if array.dtype == bool else array)
     for axis in axes:
-        source = np.moveaxis(array, axis, 0)
-        array = array.copy()
-        spread = np.moveaxis(array, axis, 0)
-        np.maximum(spread[1:], source[:-1], out=spread[1:])
-        np.maximum(spread[:-1], source[1:], out=spread[:-1])
-    return array
+        if (length := values.shape[axis]) < 2 or not values.size:
+            values = values.copy()
+            continue
+        step = prod(values.shape[axis + 1 :])
+        flat, spread = values.ravel(), np.empty(values.size, values.dtype)  # flat, as a row is too short to be quick
+        inner = spread[step:-step]
+        np.maximum(np.maximum(flat[: -2 * step], flat[2 * step :], out=inner), flat[step:-step], out=inner)
+        lines, spread_lines = flat.reshape(-1, length, step), spread.reshape(-1, length, step)
+        for end, neighbour in ((0, 1), (-1, -2)):
+            np.maximum(lines[:, end], lines[:, neighbour], out=spread_lines[:, end])
+        values = spread.reshape(values.shape)
+    return values.view(array.dtype)
 
 
 def block_mean(array: np.ndarray, factors: ArrayLike) -> np.ndarray:
@@ -194,49 +221,38 @@ def _filter_slices(
     along_x: np.ndarray,
     least: bool,
 ) -> None:
-    """Along each axis in turn: the weighted sum of neighbours or, with ``least``, the least of neighbour plus tap."""
-    for z in range(*span):
-        _filter_slice(array, z, along_z, along_y, along_x, least, result[z])
+    """Along each axis in turn: the weighted sum of neighbours or, with ``least``, the least of neighbour plus tap.
 
-
-@subroutine
-def _filter_slice(
-    array: np.ndarray,
-    z: int,
-    along_z: np.ndarray,
-    along_y: np.ndarray,
-    along_x: np.ndarray,
-    least: bool,
-    out: np.ndarray,
-) -> None:
-    """Slices are padded and taken as flat, since a row is too short for vector instructions to pay."""
+    Slices are padded and taken as flat, since a row is too short for vector instructions to pay.
+    """
     depth, height, width = array.shape
     above, beside = len(along_y) // 2, len(along_x) // 2
     area, wide = height * width, width + 2 * beside
     plane = np.empty(max((height + 2 * above) * width, height * wide), np.float32)
-    padded, flat = np.empty(height * wide + 2 * beside, np.float32), out.reshape(area)
+    padded = np.empty(height * wide + 2 * beside, np.float32)
     starts = np.empty(max(len(along_z), len(along_y), len(along_x)), np.int64)
+    for z in range(*span):
+        flat = result.reshape(result.size)[z * area : (z + 1) * area]
+        for k in range(len(along_z)):
+            starts[k] = min(max(z + k - len(along_z) // 2, 0), depth - 1) * area
+        _combine(array.reshape(array.size), starts, along_z, least, plane[above * width : above * width + area])
 
-    for k in range(len(along_z)):
-        starts[k] = min(max(z + k - len(along_z) // 2, 0), depth - 1) * area
-    _combine(array.reshape(array.size), starts, along_z, least, plane[above * width : above * width + area])
+        for y in range(above):
+            _copy(plane, above * width, plane, y * width, width)
+            _copy(plane, (above + height - 1) * width, plane, (above + height + y) * width, width)
+        for k in range(len(along_y)):
+            starts[k] = k * width
+        _combine(plane, starts, along_y, least, flat)
 
-    for y in range(above):
-        _copy(plane, above * width, plane, y * width, width)
-        _copy(plane, (above + height - 1) * width, plane, (above + height + y) * width, width)
-    for k in range(len(along_y)):
-        starts[k] = k * width
-    _combine(plane, starts, along_y, least, flat)
-
-    for y in range(height):
-        _copy(flat, y * width, padded, y * wide + beside, width)
-        for k in range(beside):
-            padded[y * wide + k], padded[(y + 1) * wide - 1 - k] = out[y, 0], out[y, width - 1]
-    for k in range(len(along_x)):
-        starts[k] = k
-    _combine(padded, starts, along_x, least, plane[: height * wide - 2 * beside])
-    for y in range(height):
-        _copy(plane, y * wide, flat, y * width, width)
+        for y in range(height):
+            _copy(flat, y * width, padded, y * wide + beside, width)
+            for k in range(beside):
+                padded[y * wide + k], padded[(y + 1) * wide - 1 - k] = flat[y * width], flat[(y + 1) * width - 1]
+        for k in range(len(along_x)):
+            starts[k] = k
+        _combine(padded, starts, along_x, least, plane[: height * wide - 2 * beside])
+        for y in range(height):
+            _copy(plane, y * wide, flat, y * width, width)
 
 
 @subroutine
@@ -271,27 +287,24 @@ def _lesser(one: np.float32, other: np.float32) -> np.float32:
 
 @kernel
 def _block_mean(span: Span, array: np.ndarray, sizes: np.ndarray, means: np.ndarray) -> None:
-    for block_z in range(*span):
-        _block_layer(array[block_z * sizes[0] : (block_z + 1) * sizes[0]], sizes[1], sizes[2], means[block_z])
-
-
-@subroutine
-def _block_layer(slices: np.ndarray, down: int, across: int, means: np.ndarray) -> None:
-    depth, height, width = slices.shape
+    depth, height, width = array.shape
+    deep, down, across = sizes[0], sizes[1], sizes[2]
     columns = np.empty(width)
-    for block_y in range(means.shape[0]):
-        top, bottom = block_y * down, min((block_y + 1) * down, height)
-        columns.fill(0)
-        for z in range(depth):
-            for y in range(top, bottom):
-                for x in range(width):
-                    columns[x] += slices[z, y, x]
-        used = 0
-        for x in range(width):
-            used += columns[x] != 0
-        for block_x in range(means.shape[1] if used else 0):  # most rows of a mask are empty, and their means stay 0
-            left, right = block_x * across, min((block_x + 1) * across, width)
-            total = 0.0
-            for x in range(np.uint64(left), np.uint64(right)):
-                total += columns[x]
-            means[block_y, block_x] = total / (depth * (bottom - top) * (right - left))
+    for block_z in range(*span):
+        first, last = block_z * deep, min((block_z + 1) * deep, depth)
+        for block_y in range(means.shape[1]):
+            top, bottom = block_y * down, min((block_y + 1) * down, height)
+            columns.fill(0)
+            for z in range(first, last):
+                for y in range(top, bottom):
+                    for x in range(width):
+                        columns[x] += array[z, y, x]
+            used = 0
+            for x in range(width):
+                used += columns[x] != 0
+            for block_x in range(means.shape[2] if used else 0):  # most rows of a mask are empty, and stay 0
+                left, right = block_x * across, min((block_x + 1) * across, width)
+                total = 0.0
+                for x in range(np.uint64(left), np.uint64(right)):
+                    total += columns[x]
+                means[block_z, block_y, block_x] = total / ((last - first) * (bottom - top) * (right - left))

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .compiled import kernel, subroutine
+from .compiled import kernel
 from .geometry import Geometry
 from .threads import Span, run_in_spans
 from .volume import Volume
@@ -41,66 +41,47 @@ def blurred_onto(volume: Volume, grid: Geometry, sigma_mm: ArrayLike, cap: float
         tables += [indices.clip(0, size - 1).astype(np.uint64), weights.astype(np.float32)]
     array = volume.array if volume.array.dtype == np.int16 else volume.array.astype(np.float32, copy=False)
     result = np.empty(grid.shape, np.float32)
-    run_in_spans(_regrid, len(result), np.ascontiguousarray(array), np.float32(cap), *tables, result)
+    run_in_spans(_regrid, len(result), np.ascontiguousarray(array), np.float32(cap), tables, result)
     return result
 
 
-@kernel
-def _regrid(
-    span: Span,
-    array: np.ndarray,
-    cap: np.float32,
-    from_z: np.ndarray,
-    by_z: np.ndarray,
-    from_y: np.ndarray,
-    by_y: np.ndarray,
-    from_x: np.ndarray,
-    by_x: np.ndarray,
-    result: np.ndarray,
-) -> None:
+def _regrid(span: Span, array: np.ndarray, cap: np.float32, tables: list[np.ndarray], result: np.ndarray) -> None:
+    """``tables`` has each axis's sources and weights. Only the first pass is compiled for each type of voxel."""
+    plane = np.empty(array.shape[1:], np.float32)
     for z in range(*span):
-        _regrid_slice(array, cap, from_z[z], by_z[z], from_y, by_y, from_x, by_x, result[z])
+        _mix_slices(array.reshape(len(array), -1), cap, tables[0][z], tables[1][z], plane.ravel())
+        _regrid_plane(plane, *tables[2:], result[z])
 
 
-@subroutine
-def _regrid_slice(
-    array: np.ndarray,
-    cap: np.float32,
-    from_z: np.ndarray,
-    by_z: np.ndarray,
-    from_y: np.ndarray,
-    by_y: np.ndarray,
-    from_x: np.ndarray,
-    by_x: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    plane = np.zeros(array.shape[1] * array.shape[2], np.float32)
-    for k in range(len(from_z)):
-        source, weight = array[from_z[k]].ravel(), by_z[k]
+@kernel
+def _mix_slices(slices: np.ndarray, cap: np.float32, sources: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    out.fill(0)
+    for k in range(len(sources)):
+        source, weight = slices[sources[k]], weights[k]
         if weight > 0:
-            for i in range(len(plane)):
+            for i in range(len(out)):
                 value = np.float32(source[i])
-                plane[i] += weight * (value if value < cap else cap)
-    rows = _mixed_rows(plane.reshape(array.shape[1], array.shape[2]), from_y, by_y)
-    turned = np.empty((rows.shape[1], rows.shape[0]), np.float32)
-    _transpose(rows, turned)
-    _transpose(_mixed_rows(turned, from_x, by_x), out)
+                out[i] += weight * (value if value < cap else cap)
 
 
-@subroutine
-def _transpose(plane: np.ndarray, out: np.ndarray) -> None:
-    for y in range(out.shape[0]):
-        for x in range(out.shape[1]):
-            out[y, x] = plane[x, y]
-
-
-@subroutine
-def _mixed_rows(plane: np.ndarray, sources: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    mixed = np.zeros((len(sources), plane.shape[1]), np.float32)
-    for y in range(len(sources)):
-        row = mixed[y]
-        for k in range(sources.shape[1]):
-            source, weight = plane[sources[y, k]], weights[y, k]
-            for x in range(len(row)):
-                row[x] += weight * source[x]
-    return mixed
+@kernel
+def _regrid_plane(
+    plane: np.ndarray, from_y: np.ndarray, by_y: np.ndarray, from_x: np.ndarray, by_x: np.ndarray, out: np.ndarray
+) -> None:
+    """Rows are mixed and turned into columns, twice."""
+    for sources, weights, turned in (
+        (from_y, by_y, np.empty((plane.shape[1], len(out)), np.float32)),
+        (from_x, by_x, out),
+    ):
+        mixed = np.empty((len(sources), plane.shape[1]), np.float32)
+        for y in range(len(sources)):
+            row = mixed[y]
+            row.fill(0)
+            for k in range(sources.shape[1]):
+                source, weight = plane[sources[y, k]], weights[y, k]
+                for x in range(len(row)):
+                    row[x] += weight * source[x]
+        for y in range(turned.shape[0]):
+            for x in range(turned.shape[1]):
+                turned[y, x] = mixed[x, y]
+        plane = turned

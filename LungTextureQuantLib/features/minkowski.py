@@ -131,26 +131,19 @@ def _accumulate(
     curves: np.ndarray,
     cells: np.ndarray,
 ) -> None:
-    for z in range(*span):
-        _accumulate_layer(levels[z], levels[z + reach], changes, tile, curves[z], cells[z])
-
-
-@subroutine
-def _accumulate_layer(
-    lower: np.ndarray, upper: np.ndarray, changes: np.ndarray, tile: np.ndarray, curves: np.ndarray, cells: np.ndarray
-) -> None:
     """A cell's filling changes only at its corners' levels. Add each change there, then sum over the thresholds."""
-    rows, columns, count, functionals = curves.shape
-    height, width = lower.shape[0] - 1, lower.shape[1] - 1
+    _, rows, columns, count, functionals = curves.shape
+    height, width = levels.shape[1] - 1, levels.shape[2] - 1
     keys, steps = np.empty((8, width + 64), np.uint16), np.empty((columns, (count + 1) * FUNCTIONALS))
-    for j in range(rows):
+    for layer_row in range(span[0] * rows, span[1] * rows):
+        z, j = layer_row // rows, layer_row % rows
         steps.fill(0)
         for y in range(j * tile[0], min((j + 1) * tile[0], height)):
-            _sort_corners(lower, upper, y, keys)
+            _sort_corners(levels[z], levels[z + reach], y, keys)
             for i in range(columns):
                 for x in range(i * tile[1], min((i + 1) * tile[1], width)):
                     if keys[7, np.uint64(x)] >> 3 != NOT_LUNG:
-                        cells[j, i] += 1
+                        cells[z, j, i] += 1
                         _add_cell(keys, np.uint64(x), changes, steps, np.uint64(i))
         for i in range(columns):
             own = steps[i]
@@ -158,7 +151,7 @@ def _accumulate_layer(
                 own[np.uint64(place + FUNCTIONALS)] += own[np.uint64(place)]
             for level in range(count):
                 for functional in range(functionals):
-                    curves[j, i, level, functional] = own[np.uint64(level * FUNCTIONALS + functional)]
+                    curves[z, j, i, level, functional] = own[np.uint64(level * FUNCTIONALS + functional)]
 
 
 @subroutine

@@ -93,7 +93,9 @@ def _describe_balls(
     values, bins = np.empty(size, np.float32), np.empty(size, np.uint8)
     for n in range(*span):
         count = _gather(image, lungs, points[n], chords, values)
-        _describe(values[:count], bins, threshold, rows[n])
+        own, row = values[:count], rows[n]
+        mean, variance = _describe(own, threshold, row)
+        row[1] = _median(own, bins, mean, np.sqrt(variance)) if variance else mean
 
 
 @subroutine
@@ -110,9 +112,10 @@ def _gather(image: np.ndarray, lungs: np.ndarray, point: np.ndarray, chords: np.
 
 
 @subroutine
-def _describe(values: np.ndarray, bins: np.ndarray, threshold: float, row: np.ndarray) -> None:
-    """``values`` and ``bins`` are overwritten."""
-    sums, below = np.zeros((4, LANES)), 0
+def _describe(values: np.ndarray, threshold: float, row: np.ndarray) -> tuple[float, float]:
+    """Fill a row but for its median. Returns the mean, and the variance or 0 if that is mere rounding."""
+    sums, below = np.empty((4, LANES)), 0
+    sums.fill(0)
     totals, squares, cubes, fourths = sums[0], sums[1], sums[2], sums[3]
     for i in range(len(values)):
         below += values[i] < threshold
@@ -132,9 +135,9 @@ def _describe(values: np.ndarray, bins: np.ndarray, threshold: float, row: np.nd
     variance = squares.sum() / len(values)
     varies = variance > 1e-14 * (1 + mean * mean)
     row[0], row[2], row[5] = mean, variance, 100 * below / len(values)
-    row[1] = _median(values, bins, mean, np.sqrt(variance)) if varies else mean
     row[3] = cubes.sum() / len(values) / variance**1.5 if varies else 0.0
     row[4] = fourths.sum() / len(values) / variance**2 - 3 if varies else 0.0
+    return mean, variance if varies else 0.0
 
 
 @subroutine
@@ -145,7 +148,8 @@ def _median(values: np.ndarray, bins: np.ndarray, mean: float, deviation: float)
         place = (values[i] - low) * scale
         place = place if place > np.float32(0) else np.float32(0)
         bins[i] = np.int32(place if place < np.float32(SELECT_BINS - 1) else np.float32(SELECT_BINS - 1))
-    counts = np.zeros((SELECT_BINS, 4), np.int32)  # neighbours often share a bin, and would wait for each other
+    counts = np.empty((SELECT_BINS, 4), np.int32)  # neighbours often share a bin, and would wait for each other
+    counts.fill(0)
     for i in range(len(values)):
         counts[bins[i], i & 3] += 1
     lower, upper = (len(values) - 1) // 2, len(values) // 2

@@ -28,3 +28,18 @@ def test_blocks_at_the_edge_are_means_of_what_is_there():
         (NOISE[:2, 3:6, 8:12].mean(), NOISE[10:, 18:, 20:].mean())
     )
     assert filters.block_repeat(means, (2, 3, 4), NOISE.shape)[1, 5, 8] == means[0, 1, 2]
+
+
+@pytest.mark.parametrize("array", [NOISE, NOISE > 0.9, NOISE[:1, :2], NOISE[:, ::2, :1]])
+@pytest.mark.parametrize("axes", [(0,), (1, 2), (0, 1, 2)])
+def test_the_spread_maximum_equals_scipys(array, axes):
+    spread = filters.spread_maximum(array, axes)
+    assert spread.dtype == array.dtype
+    assert np.array_equal(spread, ndimage.maximum_filter(array, 3, axes=axes))
+
+
+@pytest.mark.parametrize("depth", [0, 1, 2, 11])
+def test_working_slice_by_slice_changes_nothing(depth, monkeypatch):
+    monkeypatch.setattr(filters, "CACHED_VOXELS", 3 * NOISE[0].size)
+    array = NOISE[:depth]
+    assert np.array_equal(filters.slice_by_slice(np.less, array, array[::-1]), array < array[::-1])
