@@ -1,7 +1,7 @@
 """What the voxels show of processing and artefacts that change a lung's densities."""
 
 import numpy as np
-from scipy import ndimage
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..core.checks import Concern
 from ..core.filters import binary_closing, binary_erosion, gaussian
@@ -15,6 +15,7 @@ SAMPLED_SLICES = 7
 SHARED_VOXELS = (0.25, 0.97)
 """Overlapping slabs of three slices or more share a third of their extremes. A repeated slice shares all."""
 VESSEL_CONTRAST_HU = 100.0
+BACKGROUND_PIXELS = 7
 MIN_VESSEL_SHARE, MIN_VESSEL_SKEW = 0.03, 0.45
 """Ordinary slices up to 7.5 mm thick have 0.045 and 0.47 or more, on the public scans of docs/validation.md."""
 METAL_FROM_HU = 2500.0
@@ -61,11 +62,19 @@ def _share_extremes(hu: np.ndarray, following: np.ndarray, core: np.ndarray) -> 
 def _lack_vessels(hu: np.ndarray, core: np.ndarray, pixel_mm: np.ndarray) -> bool:
     step = max(round(1.4 / pixel_mm.mean()), 1)
     sparse = np.s_[:, ::step, ::step]
-    background = ndimage.median_filter(hu[sparse], (1, 7, 7))
-    contrast = (gaussian(hu, (0, *0.8 / pixel_mm))[sparse] - background)[core[sparse]]
+    background = _local_medians(hu[sparse], core[sparse])
+    contrast = gaussian(hu, (0, *0.8 / pixel_mm))[sparse][core[sparse]] - background
     low, middle, high = np.percentile(contrast, [3, 50, 97])
     is_skewed = high + low - 2 * middle >= MIN_VESSEL_SKEW * (high - low)
     return not is_skewed and bool(np.mean(contrast > VESSEL_CONTRAST_HU) < MIN_VESSEL_SHARE)
+
+
+def _local_medians(hu: np.ndarray, where: np.ndarray) -> np.ndarray:
+    """Of a square around each chosen pixel. scipy's filter would visit every pixel."""
+    reach = BACKGROUND_PIXELS // 2
+    padded = np.pad(hu.astype(np.float32), ((0, 0), (reach, reach), (reach, reach)), "symmetric")
+    squares = sliding_window_view(padded, (BACKGROUND_PIXELS, BACKGROUND_PIXELS), (1, 2))[where]
+    return np.sort(squares.reshape(-1, BACKGROUND_PIXELS**2))[:, BACKGROUND_PIXELS**2 // 2]
 
 
 def streak_concerns(coarse: CoarseScan, lung: np.ndarray, calibration: Calibration) -> list[Concern]:

@@ -171,7 +171,7 @@ def _uneven_padding(scan: Scan, coarse: CoarseScan, levels: np.ndarray, band: np
 
 def _air_median(scan: Scan, coarse: CoarseScan, blocks: np.ndarray) -> float | None:
     """A median, because many scanners clip at -1024 HU, which would raise a mean. Blanked air gives None."""
-    values = scan.hu.array[tuple((np.argwhere(blocks) * coarse.factors).T)]
+    values = scan.hu.array[tuple(slice(None, None, factor) for factor in coarse.factors)][blocks]
     if len(values) < MIN_AIR_VOXELS or np.mean(values == values.min()) > 0.5:
         return None
     return float(np.median(values))

@@ -12,6 +12,7 @@ from ..core.filters import (
     distance_to,
     gaussian,
     masked_gaussian,
+    slice_by_slice,
 )
 from ..core.geometry import bounding_box
 from ..core.regridding import blurred_onto, nearest_onto
@@ -97,11 +98,17 @@ def _standardise_gaps(distance_mm: np.ndarray, is_inner: np.ndarray, depth_mm: n
     own, depths = distance_mm[is_inner], depth_mm[is_inner]
     layers = depths.astype(np.intp)
     usual = np.bincount(layers, own) / np.maximum(np.bincount(layers), 1)
-    gap[is_inner] = own - usual[layers]
+    own = slice_by_slice(lambda gaps, at: (gaps - usual[at]).astype(np.float32), own, layers)
+    gap[is_inner] = own
     factors = np.full(3, 4)
     weights = block_mean(is_inner, factors)
     around = masked_gaussian(block_mean(gap, factors) / np.maximum(weights, 1e-6), weights, SURROUNDINGS_MM / 4)
-    own = gap[is_inner] - block_repeat(around, factors, gap.shape)[is_inner]
-    own = np.minimum(own, own * np.interp(depths, SUBPLEURAL_MM, (0, 1)))
-    gap[is_inner] = own / max(float(own.std()), 0.1)
+    own -= block_repeat(around, factors, gap.shape)[is_inner]
+    own = slice_by_slice(_fade_under_pleura, own, depths)
+    own /= max(float(own.std()), 0.1)
+    gap[is_inner] = own
     return gap
+
+
+def _fade_under_pleura(gaps: np.ndarray, depths_mm: np.ndarray) -> np.ndarray:
+    return np.minimum(gaps, gaps * np.interp(depths_mm, SUBPLEURAL_MM, (0, 1)))

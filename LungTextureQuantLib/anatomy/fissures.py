@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ..core.filters import gaussian, masked_gaussian
+from ..core.filters import gaussian, masked_gaussian, slice_by_slice
 from .fissure_evidence import MAX_CONTRAST_HU, FissureEvidence
 from .surface_search import CELL_MM, average_patches, expand_cells, fit_thin_plate, search_surface
 
@@ -62,17 +62,21 @@ class Frame:
         """From (z, y, x) to (u, v, w), with zeros outside. Masks take the nearest voxel, and numbers a mean."""
         places = (np.moveaxis(np.indices(self.shape), 0, -1) + self.start) @ self.rotation
         is_inside = ((places >= 0) & (places < np.array(array.shape[:2]) - 1)).all(axis=-1)
-        places = places[is_inside]
-        turned = np.zeros((*self.shape, array.shape[2]), array.dtype)
-        if array.dtype == bool:
-            turned[is_inside] = array[tuple(np.rint(places).astype(int).T)]
-        else:
-            z, y = places.astype(int).T
-            up, back = (places % 1).astype(np.float32).T[..., None]
-            below = array[z, y] * (1 - back) + array[z, y + 1] * back
-            above = array[z + 1, y] * (1 - back) + array[z + 1, y + 1] * back
-            turned[is_inside] = below + up * (above - below)
-        return np.ascontiguousarray(turned.transpose(0, 2, 1))
+
+        def turn_rows(places: np.ndarray, is_inside: np.ndarray) -> np.ndarray:
+            places = places[is_inside]
+            turned = np.zeros((*is_inside.shape, array.shape[2]), array.dtype)
+            if array.dtype == bool:
+                turned[is_inside] = array[tuple(np.rint(places).astype(int).T)]
+            else:
+                z, y = places.astype(int).T
+                up, back = (places % 1).astype(np.float32).T[..., None]
+                below = array[z, y] * (1 - back) + array[z, y + 1] * back
+                above = array[z + 1, y] * (1 - back) + array[z + 1, y + 1] * back
+                turned[is_inside] = below + up * (above - below)
+            return turned.transpose(0, 2, 1)
+
+        return slice_by_slice(turn_rows, places, is_inside)
 
     def locate(self, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
         """The nearest row u and the height w of each (z, y) of the upright grid."""
@@ -125,7 +129,9 @@ def find_boundary(
     frame = _place_frame(part, tilt_degrees, shares)
     contrast_hu, is_clear = _resample_contrast(evidence, frame), frame.resample(evidence.is_clear & part)
     ridges = _measure_ridges(contrast_hu, is_clear)
-    prior = frame.resample(((GAP_WEIGHT * evidence.gap - AREA_COST - cost) * part).astype(np.float32))
+    prior = frame.resample(
+        slice_by_slice(_score_prior, evidence.gap, np.broadcast_to(np.float32(cost), part.shape), part)
+    )
 
     scores = _score_sheets(average_patches(ridges), is_clear)
     scores += average_patches(prior)
@@ -161,6 +167,10 @@ def trace_boundary(evidence: FissureEvidence, border: np.ndarray, tilt_degrees: 
     contrast_hu, is_clear = _resample_contrast(evidence, frame), frame.resample(evidence.is_clear)
     heights_mm = _snap_to_sheet(_measure_ridges(contrast_hu, is_clear), drawn_mm)
     return Boundary(frame, heights_mm, np.ones(shape, bool), *_find_visible(contrast_hu, is_clear, heights_mm))
+
+
+def _score_prior(gap: np.ndarray, cost: np.ndarray, part: np.ndarray) -> np.ndarray:
+    return (GAP_WEIGHT * gap - AREA_COST - cost) * part
 
 
 def _resample_contrast(evidence: FissureEvidence, frame: Frame) -> np.ndarray:
@@ -199,19 +209,29 @@ def _score_sheets(means: np.ndarray, is_clear: np.ndarray) -> np.ndarray:
     Thick slices draw noise and vessels out along z, so that steep patches stand out by chance.
     """
     u, v, w = np.nonzero(is_clear[::CELL_MM, ::CELL_MM, :: 2 * CELL_MM])
+    weights = np.ones(means.shape[2:], np.float32)
     if len(u):
-        low, middle = np.percentile(means[u, v, :, :, 2 * CELL_MM * w], (16, 50), axis=0)
-        means *= (NOISE_WEIGHT / np.maximum(middle - low, 0.01)).astype(np.float32)[..., None]
-    means += np.maximum(means - CLEAR_SHEET_FROM, 0)
+        samples = np.sort(np.moveaxis(means[u, v, :, :, 2 * CELL_MM * w], 0, -1))
+        low, middle = np.percentile(samples, (16, 50), axis=-1)
+        weights[:] = (NOISE_WEIGHT / np.maximum(middle - low, 0.01))[..., None]
+    for row in means:
+        row *= weights
+        row += np.maximum(row - CLEAR_SHEET_FROM, 0)
     return means
 
 
 def _flatten(array: np.ndarray, heights_mm: np.ndarray, reach_mm: int) -> np.ndarray:
     """The float32 values around a surface, with axes (u, v, offset along w). The frame's edge continues."""
-    places = (heights_mm[..., None] + np.arange(-reach_mm, reach_mm + 1)).clip(0, array.shape[2] - 1.001)
-    below = np.take_along_axis(array, places.astype(int), 2).astype(np.float32)
-    above = np.take_along_axis(array, places.astype(int) + 1, 2)
-    return (below + (places % 1) * (above - below)).astype(np.float32)
+
+    def flatten_rows(rows: np.ndarray, heights: np.ndarray) -> np.ndarray:
+        places = (heights[..., None] + np.arange(-reach_mm, reach_mm + 1)).clip(0, rows.shape[2] - 1.001)
+        indices = places.astype(int)
+        places -= indices
+        indices += np.arange(0, rows.size, rows.shape[2]).reshape(*heights.shape, 1)
+        below, above = rows.take(indices).astype(np.float32, copy=False), rows.ravel()[1:].take(indices)
+        return (below + places * (above - below)).astype(np.float32)
+
+    return slice_by_slice(flatten_rows, array, heights_mm)
 
 
 def _snap_to_sheet(ridges: np.ndarray, heights_mm: np.ndarray) -> np.ndarray:

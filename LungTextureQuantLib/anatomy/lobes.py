@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.filters import binary_dilation, spread_maximum
+from ..core.filters import binary_dilation, slice_by_slice, spread_maximum
 from ..core.geometry import bounding_box, count_along
 from ..core.labelling import Parts
 from ..core.regridding import nearest_onto
@@ -216,7 +216,11 @@ def _penalise_horizontal(evidence: FissureEvidence, above_oblique_mm: np.ndarray
     rows = np.flatnonzero(evidence.lung.array.any(axis=(0, 2)))
     depths = (np.arange(above_oblique_mm.shape[1]) - rows[0]) / len(rows)
     cost = np.interp(depths, *POSTERIOR_COST).astype(np.float32)[:, None]
-    return cost + (above_oblique_mm < OBLIQUE_GAP_MM) * np.maximum(GAP_WEIGHT * evidence.gap, 0)
+
+    def penalise(above_mm: np.ndarray, gap: np.ndarray) -> np.ndarray:
+        return cost + (above_mm < OBLIQUE_GAP_MM) * np.maximum(GAP_WEIGHT * gap, 0)
+
+    return slice_by_slice(penalise, above_oblique_mm, evidence.gap)
 
 
 def _cut_middle_lobe(heights_mm: np.ndarray, lung: np.ndarray, is_lower: np.ndarray) -> np.ndarray:

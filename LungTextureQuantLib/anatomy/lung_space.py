@@ -1,9 +1,11 @@
 """The space that the lungs should fill, as the network sees it, and whether the network can be trusted with a scan."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from ..core.filters import slice_by_slice
 from ..core.geometry import Box, bounding_box
 from ..core.scan import Scan
 from .coarse_scan import CoarseScan
@@ -79,9 +81,15 @@ def _resample(array: np.ndarray, shape: np.ndarray, steps: np.ndarray) -> np.nda
         last = array.shape[axis] - 1
         positions = np.clip((np.arange(shape[axis]) - (shape[axis] - 1) / 2) * steps[axis] + last / 2, 0, last)
         below = positions.astype(int)
-        lower = array.take(below, axis)
-        array = array.take(np.minimum(below + 1, last), axis)
-        array -= lower
-        array *= (positions - below).astype(np.float32).reshape(-1, *[1] * (2 - axis))
-        array += lower
+        shares = (positions - below).astype(np.float32).reshape(-1, *[1] * (2 - axis))
+        neighbours = below, np.minimum(below + 1, last), shares
+        if axis:
+            array = slice_by_slice(partial(_interpolate, *neighbours, axis=axis), array)
+        else:
+            array = slice_by_slice(partial(_interpolate, array=array, axis=0), *neighbours)
     return array
+
+
+def _interpolate(below: np.ndarray, above: np.ndarray, shares: np.ndarray, array: np.ndarray, axis: int) -> np.ndarray:
+    lower = array.take(below, axis)
+    return (array.take(above, axis) - lower) * shares + lower

@@ -32,4 +32,6 @@ def predict_classes(hu: np.ndarray, weights: Mapping[str, np.ndarray]) -> np.nda
     Returns:
         (z, y, x, class).
     """
-    return special.softmax(unfold_blocks(apply_unet(fold_blocks(apply_windows(hu)), weights)), axis=-1)
+    scores = apply_unet(fold_blocks(apply_windows(hu)), weights)
+    by_class = np.moveaxis(unfold_blocks(scores), -1, 0).copy()  # numpy is slow along a short last axis
+    return np.moveaxis(special.softmax(by_class, axis=0), 0, -1)

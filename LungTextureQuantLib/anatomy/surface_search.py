@@ -23,6 +23,8 @@ SLOPE_COST = 0.03
 """For a slope of 45 degrees. It decides where there is no evidence."""
 ACROSS_WEIGHT = 0.25
 """Scales what a cell has gathered along one axis before it is gathered along the other, so that bending still costs."""
+VECTOR_RUN = 32
+"""A compiled loop takes so many values at a time, and is slow on what is left over."""
 
 
 def average_patches(evidence: np.ndarray) -> np.ndarray:
@@ -64,74 +66,101 @@ def search_surface(scores: np.ndarray) -> np.ndarray:
     """
     slopes = (RISES_MM / CELL_MM) ** 2
     scores -= (SLOPE_COST * (slopes[:, None] + slopes)[..., None]).astype(np.float32)
-    total = _gather(_gather(scores.copy(), 0, ACROSS_WEIGHT), 1, 1.0)
-    total += _gather(_gather(scores, 1, ACROSS_WEIGHT), 0, 1.0)
+    total = _gather(scores, 0, ACROSS_WEIGHT, np.empty_like(scores))
+    _gather(total, 1, 1.0, total)
+    _gather(_gather(scores, 1, ACROSS_WEIGHT, scores), 0, 1.0, total, adds=True)
     best = total.max(axis=(2, 3))
     return best - best.max(axis=2, keepdims=True)
 
 
-def _gather(scores: np.ndarray, axis: int, weight: float) -> np.ndarray:
-    """Add to each state's score, in place, the best that the cells before it and after it along an axis can give."""
-    states = scores.reshape(*scores.shape[:2], -1)
-    run_in_spans(_gather_lines, scores.shape[1 - axis], states, axis, np.float32(weight))
-    return states.reshape(scores.shape)
+def _gather(scores: np.ndarray, axis: int, weight: float, gathered: np.ndarray, *, adds: bool = False) -> np.ndarray:
+    """Each state's score plus the best that the cells before it and after it along an axis can give, times a weight.
+
+    It is written into ``gathered``, which may be ``scores``, or with ``adds`` is added to it.
+    """
+    rise_u, rise_v, height = np.indices(scores.shape[2:]).reshape(3, -1)
+    rises = (rise_u, rise_v)[axis]
+    shifts = RISES_MM[rises[height == 0]] // 2
+    axes = ((rise_u, BEND_COST), (rise_v, BEND_COST), (height, STEP_COST))
+    costs = np.array([np.where(at == end, np.inf, cost) for at, cost in axes for end in (0, at.max())], np.float32)
+    source, target = (array.reshape(*scores.shape[:2], -1) for array in (scores, gathered))
+    run_in_spans(_gather_lines, scores.shape[1 - axis], source, axis, np.float32(weight), shifts, costs, adds, target)
+    return gathered
 
 
 @kernel
-def _gather_lines(span: Span, scores: np.ndarray, axis: int, weight: np.float32) -> None:
-    """The last axis holds a cell's flattened states."""
-    count, rises = scores.shape[axis], len(RISES_MM)
-    depth = scores.shape[2] // rises**2
-    message, spare = np.empty(scores.shape[2], np.float32), np.empty(scores.shape[2], np.float32)
-    line_scores = np.empty((count, scores.shape[2]), np.float32)
+def _gather_lines(
+    span: Span,
+    scores: np.ndarray,
+    axis: int,
+    weight: np.float32,
+    shifts: np.ndarray,
+    costs: np.ndarray,
+    adds: bool,
+    gathered: np.ndarray,
+) -> None:
+    """The last axis holds a cell's flattened states, so that every loop is long enough for vector instructions.
+
+    Args:
+        shifts: For each pair of slopes, the rise over half a cell.
+        costs: For each of a state's three axes, those of taking the score before it and after it.
+    """
+    count, states = scores.shape[axis], scores.shape[2]
+    depth = states // len(shifts)
+    margin = len(RISES_MM) * depth + VECTOR_RUN
+    framed, framed_spare = np.zeros(states + 2 * margin, np.float32), np.zeros(states + 2 * margin, np.float32)
+    message = framed[margin:]
+    forwards = np.empty((count, states), np.float32)
     for turn in range(2 * span[0], 2 * span[1]):
         line, direction = turn // 2, 1 - 2 * (turn % 2)
-        message.fill(0)
+        framed.fill(0)
         for step in range(count):
             cell = step if direction > 0 else count - 1 - step
             u, v = (cell, line) if axis == 0 else (line, cell)
-            own, gathered = line_scores[cell], scores[u, v]
+            own, before, total = scores[u, v], forwards[cell], gathered[u, v]
             if direction > 0:
-                for state in range(len(own)):
-                    own[state] = gathered[state]
-            factor = np.float32(1) if direction > 0 else weight
-            for state in range(len(own)):
-                gathered[state] = (gathered[state] + message[state]) * factor
-                message[state] += own[state]
-            _advance_half_a_cell(message, spare, axis, direction)
-            _allow_change(spare, message, rises * depth, rises, BEND_COST)
-            _allow_change(message, spare, depth, rises, BEND_COST)
-            _allow_change(spare, message, np.int64(1), depth, STEP_COST)
-            _advance_half_a_cell(message, spare, axis, direction)
-            message, spare = spare, message
+                for state in range(states):
+                    message[state] = before[state] = own[state] + message[state]
+            else:
+                for state in range(states):
+                    before[state] = (before[state] + message[state]) * weight
+                    message[state] += own[state]
+                for state in range(states):
+                    total[state] = total[state] + before[state] if adds else before[state]
+            _advance_half_a_cell(framed, framed_spare, margin, depth, shifts, direction)
+            _allow_change(framed_spare, framed, margin, len(RISES_MM) * depth, costs[0], costs[1])
+            _allow_change(framed, framed_spare, margin, depth, costs[2], costs[3])
+            _allow_change(framed_spare, framed, margin, np.int64(1), costs[4], costs[5])
+            _advance_half_a_cell(framed, framed_spare, margin, depth, shifts, direction)
+            framed, framed_spare = framed_spare, framed
+            message = framed[margin:]
 
 
 @subroutine
-def _allow_change(before: np.ndarray, after: np.ndarray, stride: int, count: int, cost: float) -> None:
-    """Let each of the flattened states take the score of a neighbour along one of their axes, less a cost."""
-    for state in range(len(before)):
-        after[state] = before[state]
-    for start in range(0, len(before), stride * count):
-        for source_start, target_start in ((start, start + stride), (start + stride, start)):
-            source, target = before[source_start:], after[target_start:]
-            for state in range(stride * (count - 1)):
-                changed = source[state] - np.float32(cost)
-                target[state] = changed if changed > target[state] else target[state]
+def _allow_change(
+    old: np.ndarray, new: np.ndarray, margin: int, stride: int, cost_before: np.ndarray, cost_after: np.ndarray
+) -> None:
+    """Let each state take the score of a neighbour along one of their axes, less a cost. States start at ``margin``."""
+    before, own, after, changed = old[margin - stride :], old[margin:], old[margin + stride :], new[margin:]
+    for state in range(len(cost_before)):
+        one, other = before[state] - cost_before[state], after[state] - cost_after[state]
+        best = one if one > other else other
+        changed[state] = best if best > own[state] else own[state]
 
 
 @subroutine
-def _advance_half_a_cell(before: np.ndarray, after: np.ndarray, axis: int, direction: int) -> None:
-    """Move each of the flattened states along its slope. Heights beyond the volume count as its edge."""
-    rises = len(RISES_MM)
-    depth = len(before) // rises**2
-    for slopes in range(rises**2):
-        rise = direction * RISES_MM[slopes // rises if axis == 0 else slopes % rises] // 2
-        old, new = before[slopes * depth : (slopes + 1) * depth], after[slopes * depth : (slopes + 1) * depth]
+def _advance_half_a_cell(
+    old: np.ndarray, new: np.ndarray, margin: int, depth: int, shifts: np.ndarray, direction: int
+) -> None:
+    """Move each state along its slope. Heights beyond the volume count as its edge."""
+    run = np.uint64(-(-depth // VECTOR_RUN) * VECTOR_RUN)  # what overruns is overwritten by the next slopes' heights
+    for slopes in range(len(shifts)):
+        rise, start = direction * shifts[slopes], margin + slopes * depth
+        for w in range(run):
+            new[np.uint64(start) + w] = old[np.uint64(start - rise) + w]
+        edge = start if rise > 0 else start + depth - 1
         for w in range(abs(rise)):
-            new[w], new[depth - 1 - w] = old[0], old[depth - 1]
-        source, target = old[max(-rise, 0) :], new[max(rise, 0) :]
-        for w in range(depth - abs(rise)):
-            target[w] = source[w]
+            new[np.uint64(edge + w if rise > 0 else edge - w)] = old[np.uint64(edge)]
 
 
 def fit_thin_plate(heights: np.ndarray, weights: np.ndarray, stiffness: float, tolerance_mm: float) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.compiled import kernel, subroutine
+from ..core.compiled import inlined, kernel, subroutine
 from ..core.threads import Span, run_in_spans
 
 MIN_ROUNDNESS = 0.4
@@ -68,9 +68,13 @@ def _slope(a: np.ndarray, z: int, y: int, x: int) -> float:
     return np.sqrt(squares + (a[z, y, x + 1] - a[z, y, x - 1]) ** 2) / 2
 
 
-@subroutine
+@inlined
 def _curvatures(a: np.ndarray, z: int, y: int, x: int) -> tuple[float, float, float]:
-    """The eigenvalues of the negated Hessian, the greatest first, by the trigonometric solution of the cubic."""
+    """The eigenvalues of the negated Hessian, the greatest first.
+
+    The cubic's trigonometric solution needs the cosine of a third of an angle. From a parabola, two steps of Newton's
+    method on 4 x³ − 3 x find it to 13 digits, in a fraction of the time that ``arccos`` and ``cos`` take.
+    """
     zz = 2.0 * a[z, y, x] - a[z - 1, y, x] - a[z + 1, y, x]
     yy = 2.0 * a[z, y, x] - a[z, y - 1, x] - a[z, y + 1, x]
     xx = 2.0 * a[z, y, x] - a[z, y, x - 1] - a[z, y, x + 1]
@@ -81,7 +85,12 @@ def _curvatures(a: np.ndarray, z: int, y: int, x: int) -> tuple[float, float, fl
     zz, yy, xx = zz - mean, yy - mean, xx - mean
     spread = np.sqrt((zz * zz + yy * yy + xx * xx + 2 * (zy * zy + zx * zx + yx * yx)) / 6) + 1e-12
     determinant = zz * (yy * xx - yx * yx) - zy * (zy * xx - yx * zx) + zx * (zy * yx - yy * zx)
-    angle = np.arccos(min(max(determinant / (2 * spread**3), -1.0), 1.0)) / 3
-    greatest = mean + 2 * spread * np.cos(angle)
-    least = mean + 2 * spread * np.cos(angle + 2 * np.pi / 3)
-    return greatest, 3 * mean - greatest - least, least
+    cosine = determinant / (2 * spread * spread * spread)
+    size = abs(cosine) if abs(cosine) < 1 else 1.0
+    root = np.sqrt(0.75) + size * (0.1616 - 0.0276 * size)
+    for _ in range(2):
+        root = (8 * root * root * root + size) / (12 * root * root - 3)
+    rest = 3 - 3 * root * root
+    apart = np.sqrt(rest if rest > 0 else 0.0)
+    far, middle, near = 2 * spread * root, spread * (apart - root), -spread * (apart + root)
+    return (mean + far, mean + middle, mean + near) if cosine > 0 else (mean - near, mean - middle, mean - far)

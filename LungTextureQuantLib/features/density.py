@@ -96,8 +96,15 @@ def normalised(calibrated_hu: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
 def normalised_densitometry(hu: np.ndarray) -> dict[str, float]:
     return {
         "laa950_normalised": share_below(hu, EMPHYSEMA_BELOW_HU),
-        "perc15_normalised": float(np.percentile(hu, 15)),
+        "perc15_normalised": _percentile(hu, 15),
     }
+
+
+def _percentile(values: np.ndarray, percent: float) -> float:
+    """As numpy's, which takes five times as long since it selects both neighbouring ranks at once."""
+    rank, part = divmod(percent / 100 * (values.size - 1), 1)
+    upper = np.partition(values, int(rank), axis=None)[int(rank) :]
+    return float(np.quantile([upper[0], upper[1:].min()], part) if part else upper[0])
 
 
 def volume_adjusted(hu: float, volume_ml: float, reference_ml: float) -> float:
