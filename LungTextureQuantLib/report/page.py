@@ -10,6 +10,7 @@ from ..core.measures import HIGH_ATTENUATION_HU, LOW_ATTENUATION_HU, ClassMeasur
 from ..core.outputs import LabelClass
 from ..core.progress import Progress
 from ..core.roles import EXPIRATION, INSPIRATION
+from ..core.threads import map_in_threads
 from ..core.volume import Volume
 from ..io.first_page import FirstPage
 from ..io.results import Results
@@ -20,9 +21,9 @@ from .lobe_tables import valve_table
 from .measure_tables import Table, measure_table
 from .pattern_page import histogram_figure
 from .phenotype_charts import score_pictures
-from .planes import Cut, checkerboard_figure, choose_cuts, choose_lobe_cuts, label_figure, value_figure
+from .planes import Cut, checkerboard_figure, choose_cuts, choose_lobe_cuts, value_figure
 from .rendering import embed_figure, embed_picture, render_template
-from .slice_pictures import outline_picture
+from .slice_pictures import label_picture, outline_picture
 
 DENSITY_COLUMNS = (
     "laa950_normalised",
@@ -44,6 +45,7 @@ CLASS_MAPS = {
     family.map_name: family
     for family in (measures.SUBTYPE_SHARE, measures.TISSUE_SHARE, measures.OPACITY_SHARE, measures.PRM_SHARE)
 }
+PICTURED_MAPS = ("lungs", "lobes", *CLASS_MAPS, "patterns", "factors", "vessels")
 JACOBIAN_LIMITS = (0.4, 1.1)
 LIBRARIES = ("numpy", "scipy", "numba", "SimpleITK")
 
@@ -76,28 +78,23 @@ def _sections(results: Results, hu: Volume, progress: Progress) -> list[Section]
     maps, is_contiguous = results.maps, results.record["inputs"][INSPIRATION]["contiguous"]
     lungs = maps["lungs"].volume
     cuts = choose_cuts(lungs, lungs.array, is_contiguous)
-    picture = embed_picture(outline_picture(hu, maps["lungs"]))
-    sections = [Section("lungs", "Lung mask", [picture], maps["lungs"].classes)]
+    drawn = _draw_pictures(results, hu, cuts)
+    progress(0.5)
+    sections = [Section("lungs", "Lung mask", [drawn["lungs"]], maps["lungs"].classes)]
     if "lobes" in maps:
-        picture = embed_figure(label_figure(hu, choose_lobe_cuts(lungs) if is_contiguous else cuts, maps["lobes"]))
         boundaries = measure_table(results, "Boundaries", ("boundary_certainty", "fissure_completeness"))
-        sections.append(
-            Section("lobes", "Lobes", [picture], maps["lobes"].classes, [boundaries] if boundaries.rows else [])
-        )
+        tables = [boundaries] if boundaries.rows else []
+        sections.append(Section("lobes", "Lobes", [drawn["lobes"]], maps["lobes"].classes, tables))
         sections.append(Section("valves", "Lobes for valve planning", [], tables=[valve_table(results)]))
-    histogram = embed_figure(density_histogram(hu.array[lungs.array > 0]))
     density = measure_table(results, "Density by region", DENSITY_COLUMNS)
     holes = measure_table(results, "Lung in holes of each width", measures.HOLE_SHARES)
     indices = measure_table(results, "Expiration against inspiration", ("ei_ratio", "relative_volume_change"))
-    sections.append(Section("density", "Density", [histogram], tables=[density, holes, indices]))
-    for name in progress.part(0.2, 0.8).over([name for name in CLASS_MAPS if name in maps]):
-        abnormal = maps[name].volume.set_into(hu.geometry).array > maps[name].classes[0].is_healthy
-        sections.append(_class_section(results, name, hu, choose_cuts(lungs, abnormal, is_contiguous)))
+    sections.append(Section("density", "Density", [drawn["density"]], tables=[density, holes, indices]))
+    sections += [_class_section(results, name, drawn[name]) for name in CLASS_MAPS if name in maps]
     if "patterns" in maps:
-        sections.append(_pattern_section(results, hu, cuts))
+        sections.append(_pattern_section(results, drawn["patterns"]))
     if "factors" in maps:
-        in_a_factor = maps["factors"].volume.set_into(hu.geometry).array
-        sections.append(_factor_section(results, hu, choose_cuts(lungs, in_a_factor, is_contiguous)))
+        sections.append(_factor_section(results, drawn["factors"]))
     if "jacobian" in maps:
         progress(0.8)
         covered = maps["covered"].volume
@@ -109,22 +106,41 @@ def _sections(results: Results, hu: Volume, progress: Progress) -> list[Section]
     if "phenotypes" in results.facts:
         sections.append(_phenotype_section(results, hu, cuts))
     if "vessels" in maps:
-        picture = embed_figure(label_figure(hu, cuts, maps["vessels"]))
         volumes = measure_table(results, "Vessels by region", ("vessel_volume", "bv5"))
-        sections.append(Section("vessels", "Vessels", [picture], tables=[volumes]))
+        sections.append(Section("vessels", "Vessels", [drawn["vessels"]], tables=[volumes]))
     tables = [measure_table(results, caption, columns) for caption, columns in DENSITOMETRY_TABLES.items()]
     return [*sections, Section("densitometry", "Densitometry", [], tables=tables)]
 
 
-def _pattern_section(results: Results, hu: Volume, cuts: list[Cut]) -> Section:
+def _draw_pictures(results: Results, hu: Volume, usual_cuts: list[Cut]) -> dict[str, str]:
+    """The density's histogram and the label maps, by name. As they share threads, only one may use matplotlib."""
+    maps, is_contiguous = results.maps, results.record["inputs"][INSPIRATION]["contiguous"]
+    lungs = maps["lungs"].volume
+
+    def draw(name: str) -> str:
+        if name == "density":
+            return embed_figure(density_histogram(hu.array[lungs.array > 0]))
+        item, cuts = maps[name], usual_cuts
+        if name == "lungs":
+            return embed_picture(outline_picture(hu, item))
+        if name == "lobes" and is_contiguous:
+            cuts = choose_lobe_cuts(lungs)
+        elif name in CLASS_MAPS or name == "factors":
+            abnormal = item.volume.set_into(hu.geometry).array > item.classes[0].is_healthy
+            cuts = choose_cuts(lungs, abnormal, is_contiguous)
+        return embed_picture(label_picture(hu, cuts, item))
+
+    names = ["density", *(name for name in PICTURED_MAPS if name in maps)]
+    return dict(zip(names, map_in_threads(draw, names, hu.array.size), strict=True))
+
+
+def _pattern_section(results: Results, picture: str) -> Section:
     item = results.maps["patterns"]
     shares = {row.measure: row.value for row in results.measures if row.region == "lungs"}
     chart = histogram_figure(
         [shares[name] for name in measures.PATTERN_SHARE.kinds(item.classes)], item.classes, "% of lung"
     )
-    return Section(
-        "patterns", item.title, [embed_figure(label_figure(hu, cuts, item)), embed_figure(chart)], item.classes
-    )
+    return Section("patterns", item.title, [picture, embed_figure(chart)], item.classes)
 
 
 def _phenotype_section(results: Results, hu: Volume, cuts: list[Cut]) -> Section:
@@ -133,16 +149,16 @@ def _phenotype_section(results: Results, hu: Volume, cuts: list[Cut]) -> Section
     return Section("phenotypes", "Phenotype", pictures, tables=[measure_table(results, "Mean scores", columns)])
 
 
-def _factor_section(results: Results, hu: Volume, cuts: list[Cut]) -> Section:
+def _factor_section(results: Results, picture: str) -> Section:
     item = results.maps["factors"]
     scores = measure_table(results, "Scores", measures.FACTOR_SCORE.kinds(item.classes))
     shares = measure_table(results, "Lung in each", measures.FACTOR_SHARE.kinds(item.classes))
-    return Section("factors", item.title, [embed_figure(label_figure(hu, cuts, item))], item.classes, [scores, shares])
+    return Section("factors", item.title, [picture], item.classes, [scores, shares])
 
 
-def _class_section(results: Results, name: str, hu: Volume, cuts: list[Cut]) -> Section:
+def _class_section(results: Results, name: str, picture: str) -> Section:
     item = results.maps[name]
-    pictures = [embed_figure(label_figure(hu, cuts, item))]
+    pictures = [picture]
 
     def shares(caption: str, family: ClassMeasure) -> Table:
         colours = {family.name_for(label): label.colour for label in item.classes}

@@ -1,4 +1,4 @@
-"""Slices drawn pixel by pixel: the first page's picture, and the mask's outline."""
+"""Slices drawn pixel by pixel: the first page's picture, the report's label maps, and the mask's outline."""
 
 from collections.abc import Sequence
 
@@ -6,16 +6,19 @@ import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 from scipy import ndimage
 
+from ..core.fonts import REGULAR_FONT
 from ..core.geometry import bounding_box
 from ..core.outputs import LabelClass, Map
 from ..core.volume import Volume
-from .planes import PLANES, Cut
+from .planes import PLANES, WINDOW_HU, Cut, overlay_opacity
 
 PICTURE_SIZE = (530, 440)
 """The most pixels across and down, of each of the two panels."""
 MARK_OPACITY = 0.8
 GREY_BY_HU = {-1050: 0, -650: 105, -200: 135, 300: 255}
 """Steep for lung and again for soft tissue, so that airless lung can be told from fat, ribs and chest wall."""
+PLANE_HEIGHT, PLANE_GAP = 350, 8
+TITLE_HEIGHT, TITLE_FONT_PIXELS = 26, 15
 OUTLINE_SLICES, OUTLINE_COLUMNS = 8, 4
 OUTLINE_WIDTH = 1080
 OUTLINE_MARGIN_MM = 25.0
@@ -33,6 +36,29 @@ def marked_picture(hu: Volume, cut: Cut, labels: np.ndarray, classes: Sequence[L
         own = labels == item.value
         marked[own] = (1 - MARK_OPACITY) * plain[own] + MARK_OPACITY * np.array(ImageColor.getrgb(item.colour))
     return _tile([_letter(panel, cut) for panel in (plain, marked)], 2)
+
+
+def label_picture(hu: Volume, cuts: Sequence[Cut], labels: Map) -> np.ndarray:
+    """What ``planes.label_figure`` shows, as RGB, in a fifth of the time that matplotlib takes to draw it."""
+    colours = np.array([(0, 0, 0), *(ImageColor.getrgb(item.colour) for item in labels.classes)], np.float32)
+    opacity = np.array([0, *map(overlay_opacity, labels.classes)], np.float32)[:, None, None]
+    greys = np.arange(256, dtype=np.float32)[:, None]
+    blends = np.rint(opacity * colours[:, None] + (1 - opacity) * greys).astype(np.uint8)
+    font = ImageFont.truetype(REGULAR_FONT, TITLE_FONT_PIXELS)
+    panels = []
+    for cut in cuts:
+        height_mm, width_mm = cut.extent_mm
+        size = max(round(PLANE_HEIGHT * width_mm / height_mm), 1), PLANE_HEIGHT
+        grey = np.interp(cut.of(hu, nearest=True), WINDOW_HU, (0, 255)).astype(np.uint8)
+        values = _resize(cut.of(labels.volume, nearest=True), cut, size, Image.Resampling.NEAREST)
+        panel = _letter(blends[values, _resize(grey, cut, size, Image.Resampling.HAMMING)], cut)
+        titled = Image.new(
+            "RGB", (max(size[0], int(font.getlength(cut.title))) + PLANE_GAP, PLANE_HEIGHT + TITLE_HEIGHT), "white"
+        )
+        titled.paste(Image.fromarray(panel), ((titled.width - size[0]) // 2, TITLE_HEIGHT))
+        ImageDraw.Draw(titled).text((titled.width / 2, TITLE_HEIGHT / 2), cut.title, "black", font, "mm")
+        panels.append(np.asarray(titled))
+    return np.hstack(panels)
 
 
 def outline_picture(hu: Volume, lungs: Map) -> np.ndarray:

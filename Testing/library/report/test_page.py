@@ -12,6 +12,7 @@ from LungTextureQuantLib.core.progress import SILENT
 from LungTextureQuantLib.report.charts import prm_scatter
 from LungTextureQuantLib.report.page import report_page
 from LungTextureQuantLib.report.planes import choose_cuts, label_figure
+from LungTextureQuantLib.report.slice_pictures import label_picture
 from LungTextureQuantLib.report.summary import build_first_page
 
 
@@ -48,6 +49,16 @@ def test_the_right_upper_lung_is_drawn_at_the_upper_left_under_the_letter_r(phan
     assert rows.mean() > overlay.get_size()[0] / 2
     assert columns.mean() < overlay.get_size()[1] / 2
     assert min(coronal.texts, key=lambda text: text.get_position()[0]).get_text() == "R"
+
+
+def test_the_reports_label_picture_has_the_right_upper_lung_at_the_upper_left(phantom, phantom_results):
+    tissue = phantom_results.maps["tissue"]
+    _, coronal, _ = choose_cuts(phantom_results.maps["lungs"].volume, tissue.volume.array == 3, is_contiguous=True)
+    picture = label_picture(phantom.inspiration, [coronal], tissue).astype(int)
+    rows, columns = np.nonzero(picture[..., 2] - picture[..., 0] > 60)
+    assert len(rows) > 500
+    assert rows.mean() < picture.shape[0] / 2
+    assert columns.mean() < picture.shape[1] / 2
 
 
 def test_the_first_page_leads_with_one_emphysema_figure_and_the_others_follow_side_by_side(phantom_results):
