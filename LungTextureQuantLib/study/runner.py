@@ -17,7 +17,7 @@ from ..core.memory import release_freed_memory
 from ..core.outputs import Finding, Map, Outputs
 from ..core.progress import Progress
 from ..core.roles import INSPIRATION, Role
-from ..core.threads import has_room_side_by_side
+from ..core.threads import has_room_side_by_side, map_in_threads
 from ..core.version import VERSION
 from ..core.volume import Volume
 from ..io.record import RecordedSettings, StepOutputs, StudyRecord
@@ -88,8 +88,9 @@ class _Analysis:
         self.steps = {step.name: step for step in steps if step.name not in skipped}
         self.plan = plan_runs(list(self.steps.values()), list(visit.scans))
         self._fingerprints = fingerprint_runs(self.plan, self._describe_inputs())
-        self.lookahead: Lookahead[tuple[Outputs, float]] = Lookahead()
-        self._runs_side_by_side = has_room_side_by_side(max(scan.hu.array.size for scan in visit.scans.values()))
+        self.lookahead = Lookahead()
+        self._most_voxels = max(scan.hu.array.size for scan in visit.scans.values())
+        self._runs_side_by_side = has_room_side_by_side(self._most_voxels)
 
     def take(self, run: Run, progress: Progress) -> None:
         """Keep a run's outputs, or else the reason why it has none."""
@@ -123,10 +124,14 @@ class _Analysis:
 
     def finish(self) -> Results:
         self._shared.clear()  # its copies of the box make room for the whole label maps
-        for run, outputs in self._outputs.items():
-            grid = self._visit.scans[run.role].stored_grid
-            for name, item in outputs.maps.items():
-                outputs.maps[name] = onto_stored_grid(item, grid)
+        places = [(run, name) for run, outputs in self._outputs.items() for name in outputs.maps]
+
+        def turn_back(place: tuple[Run, str]) -> None:
+            run, name = place
+            maps = self._outputs[run].maps
+            maps[name] = onto_stored_grid(maps[name], self._visit.scans[run.role].stored_grid)
+
+        map_in_threads(turn_back, places, self._most_voxels)
         return self._gather(list(self._outputs), self._record)
 
     def _describe_inputs(self) -> dict[str, object]:
@@ -146,9 +151,20 @@ class _Analysis:
         runs, skipped = list(self.plan), self._record["skipped"]
         for run in sorted(runs[runs.index(present) + 1 :], key=lambda run: -self.steps[run.step].cost):
             step = self.steps[run.step]
+            if self._missing_needs(run):
+                continue
             is_ready = all(each in self._outputs or each.name in skipped for each in self.plan[run].earlier)
-            if is_ready and step.scope is not Scope.WHOLE_RUN and not self._missing_needs(run):
+            if is_ready and step.scope is not Scope.WHOLE_RUN:
                 self.lookahead.offer(run, partial(self._compute_timed, run))
+            elif step.prepare and Run("lungs", run.role) in self._outputs:
+                self.lookahead.offer((run, "preparation"), partial(self._prepare, run))
+
+    def _prepare(self, run: Run, progress: Progress) -> None:
+        """Nobody takes this job, so an error in it is raised only when the run itself meets it."""
+        step, lungs = self.steps[run.step], Run("lungs", run.role)
+        if step.prepare and not (self._cache and self._cache.has(self._fingerprints[run])):
+            visit, earlier = self._visit.limited_to(self.plan[run].roles), {lungs: self._outputs[lungs]}
+            step.prepare(Context(step, visit, self._settings, earlier, None, self._shared), progress)
 
     def _missing_needs(self, run: Run) -> list[str]:
         needed = {name for need in self.steps[run.step].needs for name in (need, Run(need, run.role).name)}

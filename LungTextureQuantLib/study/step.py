@@ -20,6 +20,8 @@ class Step(StepOutline):
     Attributes:
         activity: What progress says while it runs.
         run: Gives outputs under their plain names. Label maps are upright, and cover the scan or a box in it.
+        prepare: Does the part of the work that needs only the lungs, and whose result the context or Python keeps. It
+            may go ahead while the step waits for others, or may never be called.
         cost: Its rough share of the time for one scan, for progress.
         prefers: Those of its optional steps that it brings in, where the scans allow them.
         needs_volume: Whether it needs contiguous slices in all its scans.
@@ -29,6 +31,7 @@ class Step(StepOutline):
 
     activity: str
     run: Callable[["Context", Progress], Outputs]
+    prepare: Callable[["Context", Progress], object] | None = None
     cost: float = 1.0
     prefers: tuple[str, ...] = ()
     needs_volume: bool = False

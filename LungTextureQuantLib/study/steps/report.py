@@ -1,5 +1,7 @@
 """The step that writes the report."""
 
+from importlib import import_module
+
 from ...core.outputs import Outputs
 from ...core.progress import Progress
 from ...io.first_page import FIRST_PAGE
@@ -18,11 +20,17 @@ def run(context: Context, progress: Progress) -> Outputs:
     return Outputs(pages={"report": page}, arrays={FIRST_PAGE: first.to_arrays()})
 
 
+def prepare(context: Context, progress: Progress) -> None:
+    """Import matplotlib while a core is idle."""
+    import_module("...report.page", __package__)
+
+
 STEP = Step(
     name="report",
     title="Report",
     activity="Writing the report",
     run=run,
+    prepare=prepare,
     cost=3,
     scope=Scope.WHOLE_RUN,
     needs=("lungs", "regions", "density"),

@@ -78,3 +78,42 @@ def test_progress_and_cancelling_stay_in_the_calling_thread():
         began.wait()
         lookahead.take("job", endless, Progress(cancel))
     assert reports == [(0.5, threading.get_ident())]
+
+
+def take_while_a_job_is_queued(queued, progress=SILENT):
+    """The first job ends only once the queued one has begun, which takes a second thread."""
+    began, may_end = threading.Event(), threading.Event()
+
+    def first(_):
+        began.set()
+        return may_end.wait(10)
+
+    def second(own_progress):
+        may_end.set()
+        return queued(own_progress)
+
+    with Lookahead() as lookahead:
+        lookahead.offer("first", first)
+        lookahead.offer("second", second)
+        began.wait()
+        yield lookahead.take("first", first, progress)
+        yield lookahead.take("second", second, SILENT)
+
+
+def test_the_caller_does_queued_jobs_while_it_waits():
+    assert list(take_while_a_job_is_queued(lambda _: threading.get_ident())) == [True, threading.get_ident()]
+
+
+def test_the_error_of_a_job_done_while_waiting_keeps_its_turn():
+    takings = take_while_a_job_is_queued(lambda _: 1 / 0)
+    assert next(takings) is True
+    with pytest.raises(ZeroDivisionError):
+        next(takings)
+
+
+def test_a_job_done_while_waiting_is_cancelled_at_once():
+    def cancel(*_):
+        raise Cancelled
+
+    with pytest.raises(Cancelled):
+        next(take_while_a_job_is_queued(lambda progress: progress(0.5), Progress(cancel)))

@@ -1,3 +1,4 @@
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -36,6 +37,26 @@ def ran(monkeypatch):
 
         monkeypatch.setitem(STEPS, step.name, replace(step, run=run))
     return names
+
+
+def test_a_step_prepares_while_it_waits_for_another_unless_it_is_cached(small, monkeypatch, tmp_path):
+    monkeypatch.setattr(threads, "THREADS", 2)
+    regions, seen, has_prepared = STEPS["regions"], [], threading.Event()
+
+    def prepare(context, _):
+        seen.append((context.lung.any(), context.outputs_of("regions").maps))
+        has_prepared.set()
+        raise ValueError("This must not end the analysis.")
+
+    def wait_and_run(context, progress):
+        has_prepared.wait(60)
+        return regions.run(context, progress)
+
+    monkeypatch.setitem(STEPS, "regions", replace(regions, run=wait_and_run))
+    monkeypatch.setitem(STEPS, "density", replace(STEPS["density"], prepare=prepare))
+    for _ in range(2):
+        assert "laa" in ltq.analyze(small.inspiration, steps="density", cache=StepCache(tmp_path)).maps
+        assert seen == [(True, {})]
 
 
 def test_a_step_is_reused_until_its_own_inputs_change(small, ran, tmp_path):
