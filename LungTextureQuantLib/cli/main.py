@@ -1,6 +1,8 @@
 """The ``lungtexturequant`` command."""
 
 import argparse
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -16,6 +18,7 @@ from .wording import FLAGS
 DONE, BAD_INPUT, INTERRUPTED = 0, 2, 130
 STOP_SIGNALS = [signal.Signals[name] for name in ("SIGTERM", "SIGHUP") if name in signal.Signals.__members__]
 """Windows has no SIGHUP."""
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -43,6 +46,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         _tell("lungtexturequant: cancelled")
         return INTERRUPTED
+
+
+def run_program() -> int:
+    """``main`` in a process of its own, which need not search the libraries' many objects for cycles so often."""
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # or Python would search them all once more as it ends
+    return main()
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import tempfile
 import warnings
 from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -27,11 +28,21 @@ def read_slices(frames: list[Frame], progress: Progress) -> np.ndarray:
     for place, frame in enumerate(frames):
         places[frame.path].append(place)
     slices = np.empty((len(frames), *frames[0].shape), np.float32)
-    for in_file in progress.over(list(places.values())):
+
+    def read_file(in_file: list[int]) -> None:
         pixels = _decode(frames[in_file[0]])
         for place in in_file:
             frame = frames[place]
             slices[place] = _rescale_anew(pixels[frame.index], frame.file_rescale, frame.rescale)
+
+    first, *others = places.values()
+    read_file(first)  # alone, as SimpleITK sets its readers up on first use
+    pool = ThreadPoolExecutor(1 if any(frame.is_monochrome1 for frame in frames) else 2)  # warnings' filters are shared
+    try:
+        for reading in progress.over([pool.submit(read_file, in_file) for in_file in others]):
+            reading.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
     _check_rescales(frames, slices)
     return slices
 

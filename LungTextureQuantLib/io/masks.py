@@ -12,7 +12,6 @@ from ..core.geometry import Geometry
 from ..core.scan import Scan
 from ..core.volume import Volume
 from .archives import unpack_if_zipped
-from .dicom_masks import find_mask_file, read_segments
 from .images import as_volume, has_no_placement, read_image
 from .scans import ImageSource, refuse_array
 from .shear import is_sheared, rectangular_grid
@@ -44,6 +43,8 @@ def load_mask(source: ImageSource, scan: Scan, name: str) -> list[MaskLayer]:
         if lobe_files := sorted(path.glob("lung_*_lobe_*.nii*")):
             layers = ((file.name.partition(".")[0], _layers(read_image(file), scan, name)[0]) for file in lobe_files)
             return [layer._replace(names={1: lobe}) for lobe, layer in layers]
+        from .dicom_masks import find_mask_file  # an analysis without a mask need not wait for pydicom
+
         if dicom_file := find_mask_file(path):
             return _dicom_layers(dicom_file, scan, name)
         if path.is_dir():
@@ -53,6 +54,8 @@ def load_mask(source: ImageSource, scan: Scan, name: str) -> list[MaskLayer]:
 
 def _dicom_layers(file: Path, scan: Scan, name: str) -> list[MaskLayer]:
     """Segments share a layer unless they overlap."""
+    from .dicom_masks import read_segments
+
     grid = scan.stored_grid if scan.header_grid is None else rectangular_grid(scan.header_grid)
     layers: list[MaskLayer] = []
     for number, text, kind, voxels, is_drawn in read_segments(file, grid):

@@ -19,7 +19,6 @@ from ..core.roles import INSPIRATION
 from ..core.scan import Acquisition, Identity, Scan
 from ..core.volume import Volume
 from .archives import is_archive, unpack_if_zipped
-from .dicom import choose_series, read_series, stated_concerns
 from .faulty_slices import replace_faulty_slices
 from .frames import remove_frame
 from .hounsfield import as_hounsfield
@@ -96,6 +95,8 @@ def load_scan(
         if not name or not path.exists():
             raise LungTextureQuantError(f"The {role} scan '{name}' does not exist. Check the path.")
         if path.is_dir() or is_archive(path) or is_dicom_image(path):
+            from .dicom import choose_series, read_series, stated_concerns  # other scans need not wait for pydicom
+
             with unpack_if_zipped(path, progress.part(0, 0.1)) as files:
                 frames, concerns = choose_series(files, series, role, progress.part(0.1, 0.3))
                 volume, gaps = read_series(frames, name, progress.part(0.3, 1))
