@@ -124,6 +124,7 @@ class _Analysis:
 
     def finish(self) -> Results:
         self._shared.clear()  # its copies of the box make room for the whole label maps
+        release_freed_memory()
         places = [(run, name) for run, outputs in self._outputs.items() for name in outputs.maps]
 
         def turn_back(place: tuple[Run, str]) -> None:
@@ -132,6 +133,7 @@ class _Analysis:
             maps[name] = onto_stored_grid(maps[name], self._visit.scans[run.role].stored_grid)
 
         map_in_threads(turn_back, places, self._most_voxels)
+        release_freed_memory()
         return self._gather(list(self._outputs), self._record)
 
     def _describe_inputs(self) -> dict[str, object]:
