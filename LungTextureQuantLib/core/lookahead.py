@@ -38,7 +38,7 @@ class _Job:
                 self.outcome.set_result(self.compute(Progress(note)))
             except BaseException as error:
                 self.outcome.set_exception(error)
-                if interruptions or not isinstance(error, Exception):
+                if interruptions or isinstance(error, Cancelled) or not isinstance(error, Exception):
                     raise
 
 
@@ -56,6 +56,7 @@ class Lookahead:
     def __exit__(self, *_: object) -> None:
         self._is_over = True
         self._thread.shutdown(cancel_futures=True)
+        self._jobs.clear()  # a job that nobody took would keep its owner, and so the scans, in memory
 
     def offer(self, key: Hashable, compute: Callable[[Progress], object]) -> None:
         """Queue a job, unless it has been offered before."""

@@ -13,6 +13,7 @@ import SimpleITK as sitk
 from ..core.errors import LungTextureQuantError
 from ..core.progress import Progress
 from ..core.scan import PARENCHYMA_BELOW_HU
+from ..core.threads import THREADS
 from .dicom_headers import Frame, damaged
 from .images import itk_path
 
@@ -37,7 +38,8 @@ def read_slices(frames: list[Frame], progress: Progress) -> np.ndarray:
 
     first, *others = places.values()
     read_file(first)  # alone, as SimpleITK sets its readers up on first use
-    pool = ThreadPoolExecutor(1 if any(frame.is_monochrome1 for frame in frames) else 2)  # warnings' filters are shared
+    filters_warnings = any(frame.is_monochrome1 for frame in frames)  # and the filters are shared by all threads
+    pool = ThreadPoolExecutor(1 if filters_warnings else min(THREADS, 2))
     try:
         for reading in progress.over([pool.submit(read_file, in_file) for in_file in others]):
             reading.result()

@@ -164,7 +164,7 @@ class _Analysis:
     def _prepare(self, run: Run, progress: Progress) -> None:
         """Nobody takes this job, so an error in it is raised only when the run itself meets it."""
         step, lungs = self.steps[run.step], Run("lungs", run.role)
-        if step.prepare and not (self._cache and self._cache.has(self._fingerprints[run])):
+        if step.prepare:
             visit, earlier = self._visit.limited_to(self.plan[run].roles), {lungs: self._outputs[lungs]}
             step.prepare(Context(step, visit, self._settings, earlier, None, self._shared), progress)
 

@@ -19,10 +19,6 @@ class StepCache:
         self.folder = Path(folder)
         self._used: set[str] = set()
 
-    def has(self, key: str) -> bool:
-        """Whether there is an entry, which may yet prove damaged."""
-        return (self.folder / key).is_dir()
-
     def get(self, key: str) -> Results | None:
         """None if the entry is absent, or damaged."""
         self._used.add(key)

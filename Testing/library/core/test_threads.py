@@ -1,4 +1,5 @@
 import threading
+import weakref
 import time
 
 import numpy as np
@@ -117,3 +118,14 @@ def test_a_job_done_while_waiting_is_cancelled_at_once():
 
     with pytest.raises(Cancelled):
         next(take_while_a_job_is_queued(lambda progress: progress(0.5), Progress(cancel)))
+
+
+def test_a_job_that_nobody_takes_is_let_go():
+    def job(_):
+        return None
+
+    with Lookahead() as lookahead:
+        lookahead.offer("job", job)
+    reference = weakref.ref(job)
+    del job
+    assert reference() is None

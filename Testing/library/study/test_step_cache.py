@@ -39,7 +39,7 @@ def ran(monkeypatch):
     return names
 
 
-def test_a_step_prepares_while_it_waits_for_another_unless_it_is_cached(small, monkeypatch, tmp_path):
+def test_a_step_prepares_while_it_waits_for_another(small, monkeypatch):
     monkeypatch.setattr(threads, "THREADS", 2)
     regions, seen, has_prepared = STEPS["regions"], [], threading.Event()
 
@@ -54,9 +54,8 @@ def test_a_step_prepares_while_it_waits_for_another_unless_it_is_cached(small, m
 
     monkeypatch.setitem(STEPS, "regions", replace(regions, run=wait_and_run))
     monkeypatch.setitem(STEPS, "density", replace(STEPS["density"], prepare=prepare))
-    for _ in range(2):
-        assert "laa" in ltq.analyze(small.inspiration, steps="density", cache=StepCache(tmp_path)).maps
-        assert seen == [(True, {})]
+    assert "laa" in ltq.analyze(small.inspiration, steps="density").maps
+    assert seen == [(True, {})]
 
 
 def test_a_step_is_reused_until_its_own_inputs_change(small, ran, tmp_path):
