@@ -87,6 +87,9 @@ def _shares(parenchyma: Parenchyma, pleural_mm: np.ndarray) -> dict[str, np.ndar
     for blur_mm in SHARE_BLURS_MM:
         columns[f"lesion_{blur_mm:g}mm"] = log_share(lesions, spongy, blur_mm)
         columns[f"cyst_{blur_mm:g}mm"] = log_share(cysts, spongy, blur_mm)
+    possible_cysts = structure_shares(structures[Structure.CYST])
+    for blur_mm in SHARE_BLURS_MM[:2]:
+        columns[f"possible_cyst_{blur_mm:g}mm"] = log_share(possible_cysts, spongy, blur_mm)
     for name, part in (("lumen", lumina), ("solid", solid)):
         columns[name] = log_share(part, in_lung, SHARE_BLURS_MM[1])
     is_deep = pleural_mm > SUBPLEURAL_MM

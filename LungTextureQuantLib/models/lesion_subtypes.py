@@ -1,7 +1,6 @@
 """The bundled subtype model: IGMRF texture of the parenchyma, together with the holes and cysts found in it."""
 
 import numpy as np
-from scipy.special import expit
 
 from ..core.filters import masked_gaussian
 from ..core.outputs import LabelClass
@@ -14,7 +13,9 @@ from ..features.parenchyma import Parenchyma, depth_from, find_interlobar
 from ..features.structures import CERTAIN, Structure
 from ..features.subtype_features import median_parameters
 from .class_maps import smooth_probabilities
+from .emphysema_grades import confluent_probabilities, grade_probabilities, tissue_shares
 from .model_file import ModelFile
+from .paraseptal_vote import HOLED, add_faint_cysts, vote_on_paraseptal
 from .subtypes import (
     CENTRILOBULAR,
     NORMAL,
@@ -25,7 +26,9 @@ from .subtypes import (
     output_probabilities,
 )
 
-METHOD = "igmrf-lesion-network-2"
+METHOD = "igmrf-lesion-network-3"
+UNVOTED_METHOD = "igmrf-lesion-network-2"
+"""Its models leave each window its own subtype, and let the classifier say which lung is panlobular."""
 PLAIN_METHOD = "igmrf-lesion-network-1"
 """Its models take the scan's kernel and the network's lesions as they are, and know no faint cysts."""
 LESIONS = (
@@ -33,24 +36,13 @@ LESIONS = (
     LabelClass(2, "cyst", "Cyst or bulla", PINK),
     LabelClass(3, "bronchus", "Bronchial lumen", SKY_BLUE),
 )
-HOLE, CYST, BRONCHUS = LESIONS
+CYST = LESIONS[1]
 SMOOTHING_MM = 2.5
 DIFFUSE = [item.value - 1 for item in (NORMAL, CENTRILOBULAR, PANLOBULAR)]
 DIFFUSE_ACROSS_MM = 5.0
 """These classes are judged over as much lung across the slices as within them, or they would lie in stripes."""
 BULLA_FROM = 0.3
 """The share of cyst at which a window stays paraseptal however deep it lies."""
-GRADES_BELOW = np.array([0.78, 0.56], np.float32)
-"""The share of intact lung's tissue content below which centrilobular emphysema is moderate, and severe.
-
-Among the Chest Imaging Platform's patches, neighbouring grades part at 103 and 74 g/L, and the upper quartile of the
-normal ones is 132 g/L. A share, unlike a density, stays the same in a smaller breath.
-"""
-GRADE_RAMP = 0.03
-"""The scale of the logistic curve from one grade to the next."""
-INTACT_PERCENTILE = 75
-INTACT_RANGE_G_L = (105.0, 150.0)
-"""Below it the percentile is itself diseased, and above it, it lies in dependent lung or an opacity."""
 LEAST_WEIGHT = 0.002
 """Of a window that is all vessel or bronchus, which so takes the class of the lung around it."""
 
@@ -86,10 +78,19 @@ def lesion_subtype_maps(
 
     keys = [item.key for item in model.classes]
     classes = output_probabilities(model, features)
-    _add_faint_cysts(classes, reach_of_cysts(faint_cysts, parenchyma.lung)[cells])
+    remaining = tissue_shares(features.column("tissue_g_l"))
+    reach = reach_of_cysts(faint_cysts, parenchyma.lung)[cells]
+    add_faint_cysts(classes, reach)
+    if model.method == METHOD:
+        lesions = np.exp(features.column("lesion_2.5mm")) * features.column("spongy_share")
+        classes = vote_on_paraseptal(on_grid(classes), Volume(on_grid(lesions), grid), parenchyma.in_plane)[cells]
+        add_faint_cysts(classes, reach)  # they vote, but cannot be outvoted
     is_bulla = features.column("cyst_2.5mm") > np.log(BULLA_FROM)
     move_deep_paraseptal(classes, keys, features.column("pleural_depth_mm") * ~is_bulla)
-    grades = _grade_probabilities(features.column("tissue_g_l"))
+    if model.method == METHOD:  # the classifier tells these two apart by a texture that noise changes
+        confluent = confluent_probabilities(remaining)[:, None]
+        classes[:, HOLED] = classes[:, HOLED].sum(axis=1, keepdims=True) * np.hstack([1 - confluent, confluent])
+    grades = grade_probabilities(remaining)
     weights = on_grid(features.column("spongy_share") + np.float32(LEAST_WEIGHT))
     parameters = [masked_gaussian(on_grid(column), weights, sigma) for column in median_parameters(features, ring).T]
     smooth = smooth_probabilities(on_grid(classes), weights, sigma)
@@ -102,21 +103,6 @@ def lesion_subtype_maps(
         Volume(smooth_probabilities(on_grid(grades), weights, sigma), grid),
         Volume(np.stack(parameters, axis=-1), grid),
     )
-
-
-def _add_faint_cysts(classes: np.ndarray, shares: np.ndarray) -> None:
-    """Make that share of each window's normal and centrilobular lung paraseptal. ``classes`` is (windows, classes)."""
-    for item in (NORMAL, CENTRILOBULAR):
-        moved = classes[:, item.value - 1] * shares
-        classes[:, item.value - 1] -= moved
-        classes[:, PARASEPTAL.value - 1] += moved
-
-
-def _grade_probabilities(tissue_g_l: np.ndarray) -> np.ndarray:
-    """Mild, moderate and severe, with shape (windows, 3)."""
-    intact_g_l = np.clip(np.percentile(tissue_g_l, INTACT_PERCENTILE), *INTACT_RANGE_G_L)
-    is_past = expit((GRADES_BELOW - tissue_g_l[:, None] / intact_g_l) / GRADE_RAMP)
-    return -np.diff(is_past, prepend=1, append=0)
 
 
 def lesion_labels(parenchyma: Parenchyma, faint_cysts: np.ndarray, subtypes: Volume) -> Volume:

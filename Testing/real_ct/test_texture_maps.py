@@ -115,6 +115,13 @@ def test_vessels_take_the_class_of_the_lung_around_them(analysed):
     assert np.mean(maps["subtypes"][vessels] == 5) < 0.01
 
 
+def test_paraseptal_and_centrilobular_do_not_alternate_along_a_fissure(analysed):
+    labels = analysed("LIDC-IDRI-0028").maps["subtypes"].volume.array
+    is_paraseptal = labels == 3
+    gaps = ndimage.binary_closing(is_paraseptal, np.ones((8, 1, 1))) & (labels == 2)
+    assert np.count_nonzero(gaps) < 0.05 * np.count_nonzero(is_paraseptal)
+
+
 def test_subtypes_lie_in_no_stripes(analysed):
     labels = analysed("LIDC-IDRI-0028").maps["subtypes"].volume.array
     below, own, above = labels[:-2], labels[1:-1], labels[2:]
@@ -146,11 +153,10 @@ def with_thick_slices(hu):
 
 
 @pytest.mark.guards("The sensitivity of subtypes and tissue classes to kernel, noise, slice thickness and breath")
-def test_the_protocol_and_the_breath_move_the_shares_little(analysed, tmp_path):
-    for name in (RIDER, "LIDC-IDRI-0028"):
-        hu = load_scan(path_of(name)).hu
-        others = {"noise": with_noise(hu), "breath": simulate(path_of(name), tmp_path / name, depth=0.25)[0]}
-        others |= {"slices": with_thick_slices(hu)} if name == RIDER else {"kernel": with_sharp_kernel(hu)}
-        for change, other in others.items():
-            changed = shares(ltq.analyze(other, steps=STEPS))
-            assert changed == pytest.approx(shares(analysed(name)), abs=3), (name, change)
+@pytest.mark.parametrize("name", [RIDER, "LIDC-IDRI-0028", "QIN-LSC-0003"])
+def test_the_protocol_and_the_breath_move_the_shares_little(analysed, name, tmp_path):
+    hu = load_scan(path_of(name)).hu
+    others = {"noise": with_noise(hu), "breath": simulate(path_of(name), tmp_path, depth=0.25)[0]}
+    others |= {"slices": with_thick_slices(hu)} if name == RIDER else {"kernel": with_sharp_kernel(hu)}
+    for change, other in others.items():
+        assert shares(ltq.analyze(other, steps=STEPS)) == pytest.approx(shares(analysed(name)), abs=3), change

@@ -10,11 +10,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from LungTextureQuantLib.features.structures import find_structures
 from LungTextureQuantLib.models import lesion_subtypes, opacities, subtypes, tissue
 from LungTextureQuantLib.models.model_file import BUNDLED, ModelFile, prefix_arrays
 
-from .examples import Example, draw_examples
+from .examples import NETWORK_KINDS, Example, ReadExample, draw_examples
 from .hosts import SCANS, load_hosts
 from .patches import read_patches
 from .structure_network import fit_structures, make_network
@@ -27,8 +26,7 @@ ITERATIONS = 14000
 REFINING_EXAMPLES = 6000
 """Drawn with the first network's errors."""
 REFINING_ITERATIONS = 5000
-CLASSIFIED_EXAMPLES = 4000
-"""The first so many of those also serve the classifiers."""
+CLASSIFIED_EXAMPLES = 3000
 PROVENANCE = (
     f"Fitted by tools/texture on {', '.join(SCANS)} of The Cancer Imaging Archive (CC BY), read by a model and with "
     "planted disease, and on the emphysema patches labelled by the Chest Imaging Platform's group at Brigham and "
@@ -50,9 +48,9 @@ def save_models(weights: dict[str, np.ndarray], subtype: dict[str, np.ndarray], 
 
 
 def fit_classifiers(weights: dict[str, np.ndarray], examples: Sequence[Example], rival: Path | None) -> None:
-    found = [find_structures(weights, example.hu.array, example.lung) for example in examples]
-    forms = {in_plane: tissue_tiles(examples, found, in_plane, SEED) for in_plane in (False, True)}
-    save_models(weights, fit_subtypes(*subtype_windows(examples, found, SEED), SEED), fit_tissue(forms, SEED))
+    read = [ReadExample.by_network(weights, example) for example in examples]
+    forms = {in_plane: tissue_tiles(read, in_plane, SEED) for in_plane in (False, True)}
+    save_models(weights, fit_subtypes(subtype_windows(read, SEED), SEED), fit_tissue(forms, SEED))
     if rival:
         arrays = fit_tissue({in_plane: tiles.densitometry() for in_plane, tiles in forms.items()}, SEED)
         arrays |= prefix_arrays("structures", weights)
@@ -71,12 +69,13 @@ def main() -> None:
     hosts, patches, network = list(load_hosts(arguments.more)), read_patches(arguments.data), make_network()
     if arguments.keep_network:
         weights = ModelFile.bundled("subtypes").group("structures")
-        examples = list(draw_examples(hosts, patches, CLASSIFIED_EXAMPLES, SEED + 1, weights))
     else:
-        weights = fit_structures(network, list(draw_examples(hosts, patches, EXAMPLES, SEED)), ITERATIONS, SEED)
-        examples = list(draw_examples(hosts, patches, REFINING_EXAMPLES, SEED + 1, weights))
+        examples = list(draw_examples(hosts, patches, EXAMPLES, SEED, kinds=NETWORK_KINDS))
+        weights = fit_structures(network, examples, ITERATIONS, SEED)
+        examples = list(draw_examples(hosts, patches, REFINING_EXAMPLES, SEED + 1, weights, NETWORK_KINDS))
         weights = fit_structures(network, examples, REFINING_ITERATIONS, SEED, is_refining=True)
-    fit_classifiers(weights, examples[:CLASSIFIED_EXAMPLES], arguments.densitometry)
+    examples = list(draw_examples(hosts, patches, CLASSIFIED_EXAMPLES, SEED + 1, weights))
+    fit_classifiers(weights, examples, arguments.densitometry)
 
 
 if __name__ == "__main__":

@@ -9,23 +9,31 @@ HIDDEN = 96
 BATCH_SIZE = 512
 LEARNING_RATE = 1e-2
 ITERATIONS = 6000
+AGREEMENT_WEIGHT = 2.0
+"""Of the squared difference between the probabilities in two scans of one lung."""
 
 
 def fit_classifier(
     features: np.ndarray, labels: np.ndarray, weights: tuple[float, ...], seed: int
 ) -> dict[str, np.ndarray]:
-    """``features`` has shape (N, features), and ``labels`` (N,). ``weights`` has one for each class."""
+    """``features`` has shape (2, N, features): the same N places in two scans, which must get the same answer.
+
+    ``labels`` has shape (N,), and ``weights`` has one for each class.
+    """
     torch.manual_seed(seed)
-    mean, scale = features.mean(axis=0, dtype=float), features.std(axis=0, dtype=float)
+    mean, scale = features[0].mean(axis=0, dtype=float), features[0].std(axis=0, dtype=float)
     scale[scale < 1e-6] = np.inf
     inputs = torch.from_numpy((features - mean.astype(np.float32)) / scale.astype(np.float32)).float()
     targets, class_weights = torch.from_numpy(labels).long(), torch.tensor(weights, dtype=torch.float32)
-    hidden, output = nn.Linear(features.shape[1], HIDDEN), nn.Linear(HIDDEN, len(weights))
+    hidden, output = nn.Linear(features.shape[-1], HIDDEN), nn.Linear(HIDDEN, len(weights))
     optimiser = torch.optim.AdamW([*hidden.parameters(), *output.parameters()], weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, ITERATIONS, pct_start=0.1)
     for _ in range(ITERATIONS):
         some = torch.randint(len(labels), (BATCH_SIZE,))
-        loss = functional.cross_entropy(output(hidden(inputs[some]).relu()), targets[some], class_weights)
+        scores = output(hidden(inputs[:, some]).relu())
+        disagreement = scores.softmax(-1).diff(dim=0).square().sum(-1).mean()
+        loss = functional.cross_entropy(scores.flatten(0, 1), targets[some].repeat(2), class_weights)
+        loss = loss + AGREEMENT_WEIGHT * disagreement
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()

@@ -43,27 +43,32 @@ def plant_panlobular(section: Section) -> None:
     section.panlobular = zone
 
 
-def plant_cysts(section: Section) -> None:
-    """A row of paraseptal cysts or bullae under the pleura or along a fissure, or single ones."""
-    along_fissure = bool(section.fissure_mm.min() < 2) and section.happens(0.5)
+def plant_cysts(section: Section, *, are_faint: bool) -> None:
+    """A row of paraseptal cysts or bullae under the pleura or along a fissure, or single ones.
+
+    Faint ones are small, lie close together and keep up to half of the lung's tissue, as in minimal disease.
+    """
+    along_fissure = bool(section.fissure_mm.min() < 2) and section.happens(0.15 if are_faint else 0.5)
     under_mm = section.fissure_mm if along_fissure else np.minimum(section.depth_mm, _depth_in_plane(section) + 3)
     radius_mm = section.log_uniform(1.7, 7) if section.happens(0.85) else section.uniform(7, 16)
+    radius_mm = section.uniform(1.9, 3.8) if are_faint else radius_mm
     centres = section.scatter_points(radius_mm * section.uniform(1.15, 1.9))
     centres[:, 0] = section.thickness_mm + (centres[:, 0] - section.thickness_mm) * 0.7
     is_walled = radius_mm > 4 or section.happens(0.5)
     depths_mm = section.values_at(under_mm, centres)
     kept = (depths_mm > min(0.45 * radius_mm, 2.0) * (not along_fissure)) & (
-        depths_mm < max(section.uniform(0.6, 1.3) * radius_mm, 2.6)
+        depths_mm < max(section.uniform(0.6, 1.6 if is_walled else 1.3) * radius_mm, 2.6)
     )
     kept &= section.values_at(section.field(12), centres) > section.uniform(-1.2, 0.8)
-    kept &= section.rng.random(len(centres)) < section.log_uniform(0.15, 1.6) * min(radius_mm / 4, 1)
+    fewest = 0.3 if are_faint else 0.15
+    kept &= section.rng.random(len(centres)) < section.log_uniform(fewest, 1.6) * min(radius_mm / 4, 1)
     kept &= section.values_at(section.airway_mm, centres) > 10 + radius_mm
     radii_mm = radius_mm * section.rng.lognormal(0, 0.25, kept.sum())
     nearest, second = section.ball_distances(centres[kept], radii_mm)
     surface = nearest + section.uniform(0.05, 0.3) * radius_mm * section.resampled(section.field(radius_mm / 1.5)).clip(
         -1, 1
     )
-    deepest_mm = max(radius_mm * section.uniform(1.1, 3), 4.5)
+    deepest_mm = max(radius_mm * section.uniform(1.1, 3.2), 4.5)
     surface = np.maximum(surface, section.resampled(under_mm) - deepest_mm)
     space = section.lung
     if section.happens(0.35):  # they bulge into the fat
@@ -72,7 +77,8 @@ def plant_cysts(section: Section) -> None:
     smooth = section.blurred(section.hu, 0.6)
     emptied_hu = (
         AIR_HU
-        + section.uniform(0, 0.35) * (section.reference_hu - AIR_HU)
+        + section.uniform(0.2, 0.5) * (np.minimum(section.level, section.reference_hu + 40) - AIR_HU) * are_faint
+        + section.uniform(0, 0.35) * (section.reference_hu - AIR_HU) * (not are_faint)
         + 0.8 * (section.hu - smooth).clip(-45, 45) * (smooth < -700)
     )
     cysts *= (smooth < -200) | (section.depth_mm < 3)  # large vessels stay

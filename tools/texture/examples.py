@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,35 +19,39 @@ from LungTextureQuantLib.features.parenchyma import (
     read_parenchyma,
     standard_slabs,
 )
-from LungTextureQuantLib.features.structures import CERTAIN, Structure
+from LungTextureQuantLib.features.structures import CERTAIN, Structure, find_structures
 from LungTextureQuantLib.features.subtype_features import DEEPEST_MM, PIXEL_MM
 from LungTextureQuantLib.models.opacities import FITTED_OPACITIES
 
 from . import emphysema, mimics, opacities, patches
-from .hosts import CLEAR, CLEAR_SCANS, EMPHYSEMATOUS_SCANS, UNREAD, Host
+from .hosts import CLEAR, CLEAR_SCANS, CYSTS, EMPHYSEMATOUS_SCANS, UNREAD, Host
 from .scanners import simulate_scanner
 from .section import Section
 
 SIDE = 120
 """Of an example, in pixels of standard slabs."""
 KINDS = {
-    "clear": 0.07,
+    "clear": 0.05,
     "haze": 0.08,
     "misread": 0.07,
     "unread": 0.02,
-    "holes": 0.13,
-    "cysts": 0.14,
+    "holes": 0.12,
+    "cysts": 0.1,
+    "faint cysts": 0.06,
+    "read cysts": 0.05,
     "holes and cysts": 0.04,
     "panlobular": 0.025,
-    "patches": 0.145,
-    "paraseptal patches": 0.02,
-    "ground glass": 0.06,
-    "fibrosis": 0.08,
-    "consolidation": 0.06,
+    "patches": 0.135,
+    "paraseptal patches": 0.025,
+    "ground glass": 0.05,
+    "fibrosis": 0.07,
+    "consolidation": 0.045,
     "holes and opacity": 0.02,
     "read opacity": 0.04,
 }
 """The share of examples of each kind. Misread ones are clear lung in which an earlier network saw lesions."""
+NETWORK_KINDS = KINDS | {"faint cysts": 0.0, "read cysts": 0.0}
+"""A network that is taught minimal cysts takes more streaks for cysts, and finds no more real ones."""
 PATCH_SHARES = (0.2, 0, 0.12, 0.16, 0.32, 0.2)
 """Of the quilts, in the order of ``PATTERNS``."""
 HEALTHY_RANGE_HU = (-905.0, -735.0)
@@ -60,7 +65,7 @@ OTHER_BREATHS = (0.95, 1.15)
 class Example:
     """Two standard slabs of ``SIDE`` pixels. Shares run to ``CERTAIN``. ``Section`` explains the attributes.
 
-    ``rescanned`` is the same lung in another breath, through another scanner.
+    ``rescanned`` is the same lung in another breath, through another scanner, with its own reference.
     """
 
     kind: str
@@ -69,6 +74,7 @@ class Example:
     rescanned: np.ndarray
     in_plane: bool
     reference_hu: float
+    rescanned_reference_hu: float
     lung: np.ndarray
     is_known: np.ndarray
     depth_mm: np.ndarray
@@ -83,9 +89,26 @@ class Example:
         depth_mm = depth_from(~self.lung, in_plane=True)
         return replace(self, in_plane=True, depth_mm=depth_mm, pleural_mm=depth_mm)
 
-    def as_parenchyma(self, found: np.ndarray) -> Parenchyma:
-        """As a model would see it, given the structures that the network has ``found``."""
-        return Parenchyma(self.hu, self.lung, self.depth_mm.astype(np.float32), found, self.reference_hu, self.in_plane)
+    def as_parenchymas(self, found: np.ndarray) -> list[Parenchyma]:
+        """Both scans as a model would see them, given the structures that the network has ``found`` in each."""
+        scans = (self.hu, self.hu.with_array(self.rescanned.astype(np.float32)))
+        references_hu, depth_mm = (self.reference_hu, self.rescanned_reference_hu), self.depth_mm.astype(np.float32)
+        return [
+            Parenchyma(hu, self.lung, depth_mm, structures, reference_hu, self.in_plane)
+            for hu, structures, reference_hu in zip(scans, found, references_hu, strict=True)
+        ]
+
+
+class ReadExample(NamedTuple):
+    """``found`` has the structures that a network found in the example's two scans: (scan, structure, z, y, x)."""
+
+    example: Example
+    found: np.ndarray
+
+    @classmethod
+    def by_network(cls, weights: dict[str, np.ndarray], example: Example) -> "ReadExample":
+        scans = (example.hu.array, example.rescanned.astype(np.float32))
+        return cls(example, np.stack([find_structures(weights, hu, example.lung) for hu in scans]))
 
 
 def draw_examples(
@@ -106,11 +129,13 @@ def draw_examples(
     clear = places_in(lambda host: host.reading == CLEAR, 97)
     special = {
         "read opacity": places_in(lambda host: host.reading > CLEAR),
+        "read cysts": places_in(lambda host: host.reading == CYSTS, 7),
         "unread": places_in(lambda host: (host.reading == UNREAD) & (host.name in EMPHYSEMATOUS_SCANS), 97),
         "misread": places_in(lambda host: _find_false_lesions(host, earlier)) if earlier else clear,
     }
+    shares = np.array(list(kinds.values())) / sum(kinds.values())
     for _ in range(count):
-        kind = str(rng.choice(list(kinds), p=list(kinds.values())))
+        kind = str(rng.choice(list(kinds), p=shares))
         choices = special.get(kind, clear)
         weights = np.array([_weight(host, kind, len(places)) for host, places in choices])
         host, places = choices[rng.choice(len(choices), p=weights / weights.sum())]
@@ -129,7 +154,7 @@ def _find_false_lesions(host: Host, weights: dict[str, np.ndarray]) -> np.ndarra
 def _weight(host: Host, kind: str, places: int) -> float:
     if kind == "read opacity":
         return 1.0 if host.name in CLEAR_SCANS else 6.0
-    if kind == "misread":
+    if kind in ("misread", "read cysts"):
         return float(np.sqrt(places))
     return 0.4 if host.spacing_mm[0] > 4 else 1.0
 
@@ -149,7 +174,8 @@ def _cut_section(host: Host, centre: np.ndarray, rng: np.random.Generator) -> Se
 
     reading = cut(host.reading)
     structures = np.zeros((len(Structure), *reading.shape), np.float32)
-    structures[Structure.LUMEN] = cut(host.lumen)
+    structures[Structure.LUMEN] = cut(host.lumen) & (reading != CYSTS)
+    structures[Structure.CYST] = cut(host.cysts)
     structures[Structure.SOLID] = cut(host.solid) & ~cut(host.lumen)
     lung = cut(host.lung) | (cut(host.airways) & (rng.random() < 0.25))
     return Section(
@@ -164,7 +190,7 @@ def _cut_section(host: Host, centre: np.ndarray, rng: np.random.Generator) -> Se
         depth_mm=np.maximum(cut(host.depth_mm), lung),
         fissure_mm=cut(host.fissure_mm),
         airway_mm=distance_to(cut(host.airways), (1, pixel_mm, pixel_mm), 30.0),
-        structures=structures * (reading == CLEAR),
+        structures=structures * np.isin(reading, (CLEAR, CYSTS)),
         opacities=np.stack([reading == item.value for item in FITTED_OPACITIES]).astype(np.float32),
         panlobular=np.zeros(reading.shape, np.float32),
         pattern=np.full(reading.shape, -1, np.int8),
@@ -174,8 +200,8 @@ def _cut_section(host: Host, centre: np.ndarray, rng: np.random.Generator) -> Se
 def _plant(section: Section, kind: str, labelled: patches.Patches) -> None:
     if kind in ("read opacity", "unread"):
         return
-    if kind == "misread":
-        _breathe(section, section.log_uniform(0.95, 1.3))
+    if kind in ("misread", "read cysts"):
+        _breathe(section, section.log_uniform(0.95, 1.3) if kind == "misread" else section.log_uniform(0.7, 1.1))
         return
     if kind == "paraseptal patches":
         patches.replace_by_paraseptal(section, labelled)
@@ -195,7 +221,7 @@ def _plant(section: Section, kind: str, labelled: patches.Patches) -> None:
     if "holes" in kind:
         emphysema.plant_holes(section)
     if "cysts" in kind:
-        emphysema.plant_cysts(section)
+        emphysema.plant_cysts(section, are_faint="faint" in kind)
     if kind == "panlobular":
         emphysema.plant_panlobular(section)
     planters = {
@@ -232,7 +258,7 @@ def _scan(section: Section, host: Host, kind: str) -> Example:
         return whole.cropped(np.s_[:, :SIDE, :SIDE])
 
     slabs, again = scanned(section), replace(section, hu=section.hu.copy())
-    mimics.change_density(again, section.log_uniform(*OTHER_BREATHS))
+    _breathe(again, section.log_uniform(*OTHER_BREATHS))
 
     def resampled(array: np.ndarray) -> np.ndarray:
         return nearest_onto(Volume(array, native), slabs.geometry)
@@ -249,14 +275,15 @@ def _scan(section: Section, host: Host, kind: str) -> Example:
     pleural_mm = np.minimum(depth_mm, resampled(section.fissure_mm) if has_fissures else DEEPEST_MM)
     section.structures[Structure.PARENCHYMA] = 1 - section.structures.sum(axis=0)
     is_emphysematous = section.structures[Structure.HOLE].mean() > 0.02
-    reference_hu = section.reference_hu + section.rng.normal(0, 12) - section.uniform(0, 50) * is_emphysematous
+    reference_error_hu = section.rng.normal(0, 12) - section.uniform(0, 50) * is_emphysematous
     return Example(
         kind,
         host.name,
         slabs.with_array(np.ascontiguousarray(slabs.array)),
         scanned(again).array.astype(np.float16),
         in_plane,
-        float(np.clip(reference_hu, *REFERENCE_RANGE_HU)),
+        float(np.clip(section.reference_hu + reference_error_hu, *REFERENCE_RANGE_HU)),
+        float(np.clip(again.reference_hu + reference_error_hu, *REFERENCE_RANGE_HU)),
         lung,
         resampled(section.is_known),
         depth_mm.astype(np.float16),

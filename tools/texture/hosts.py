@@ -13,16 +13,18 @@ import numpy as np
 from LungTextureQuantLib.anatomy.calibration import Calibration
 from LungTextureQuantLib.core.filters import binary_closing, block_mean, distance_to, gaussian, masked_gaussian
 from LungTextureQuantLib.core.geometry import Geometry, bounding_box
-from LungTextureQuantLib.core.scan import PARENCHYMA_BELOW_HU
+from LungTextureQuantLib.core.scan import AIR_HU, PARENCHYMA_BELOW_HU
 from LungTextureQuantLib.core.volume import Volume
 from LungTextureQuantLib.features.parenchyma import SLAB_MM, SLAB_STEP_MM, find_interlobar, measure_reference
 from LungTextureQuantLib.io.scans import load_scan
 from LungTextureQuantLib.models.opacities import FITTED_OPACITIES
 from LungTextureQuantLib.study.analysis import analyze
 
+from .section import ramp
+
 REGION_LIST = Path(__file__).with_name("read_regions.csv")
-UNREAD, CLEAR = -1, 0
-READINGS = {"unread": UNREAD} | {item.key: item.value for item in FITTED_OPACITIES}
+CYSTS, UNREAD, CLEAR = -2, -1, 0
+READINGS = {"cysts": CYSTS, "unread": UNREAD} | {item.key: item.value for item in FITTED_OPACITIES}
 CLEAR_SCANS = ("LIDC-IDRI-0001", "LIDC-IDRI-0295", "QIN-LSC-0014", "QIN-LSC-0028", "Lung_Dx-A0001")
 SCANS = (*CLEAR_SCANS, "QIN-LSC-0064")
 """The last has emphysema and nodules, so only its listed regions are used."""
@@ -40,6 +42,9 @@ WALL_ABOVE_HU = 150.0
 WALL_WITHIN_MM = 4.0
 MIN_WALLED_RAYS = 7
 """Of eight."""
+CYST_LEVEL_BLUR_MM = 7.0
+CYST_BELOW = 0.7
+"""Of the tissue content of the lung around, in a region that was read as holding cysts."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +56,8 @@ class Host:
         level: The HU of the parenchyma around each pixel.
         airways: The connected tree and its wall, where they run within the lung. A user's mask may hold them.
         depth_mm, fissure_mm: From the lung's surface and from the fissures, in three dimensions.
-        reading: ``UNREAD``, ``CLEAR`` or the value of an opacity.
+        cysts: The share of real paraseptal cyst in each pixel.
+        reading: ``CYSTS``, ``UNREAD``, ``CLEAR`` or the value of an opacity.
     """
 
     name: str
@@ -66,6 +72,7 @@ class Host:
     lumen: np.ndarray
     depth_mm: np.ndarray
     fissure_mm: np.ndarray
+    cysts: np.ndarray
     reading: np.ndarray
 
 
@@ -100,6 +107,7 @@ def _make_hosts(
         smooth = gaussian(hu, 0.9 / in_plane)
         level = _parenchyma_level(smooth, inside, LEVEL_BLUR_MM / in_plane)
         steps = (SLAB_STEP_MM, *in_plane[1:])
+        reading, solid = _readings(name, grid), smooth > level + SOLID_ABOVE_HU
         yield Host(
             name,
             grid.spacing_mm,
@@ -109,12 +117,13 @@ def _make_hosts(
             level=level,
             lung=inside,
             airways=binary_closing(inside, in_plane, 8.0) & (distance_to(tree, in_plane, 3.0) < 2.5),
-            solid=smooth > level + SOLID_ABOVE_HU,
+            solid=solid,
             lumen=tree
             | _find_lumina(gaussian(hu, 0.6 / in_plane), inside & (smooth < level + LUMEN_WITHIN_HU), in_plane[1]),
             depth_mm=distance_to(~inside, steps, DEEPEST_MM),
             fissure_mm=distance_to(find_interlobar(lobes[::factor]), steps, DEEPEST_MM),
-            reading=_readings(name, grid),
+            cysts=_outline_cysts(smooth, inside & ~solid, in_plane) * (reading == CYSTS),
+            reading=reading,
         )
 
 
@@ -123,6 +132,12 @@ def _parenchyma_level(smooth: np.ndarray, lung: np.ndarray, sigma: np.ndarray) -
     for margin_hu in (0, 70, 35):
         level = masked_gaussian(smooth, lung & (smooth < level + margin_hu), sigma, empty=-800)
     return level
+
+
+def _outline_cysts(smooth: np.ndarray, parenchyma: np.ndarray, in_plane: np.ndarray) -> np.ndarray:
+    around = masked_gaussian(smooth, parenchyma, CYST_LEVEL_BLUR_MM / in_plane, empty=-800)
+    tissue_share = (smooth - AIR_HU) / np.maximum(around - AIR_HU, 100)
+    return (ramp(CYST_BELOW - tissue_share, 0.2) * parenchyma).astype(np.float16)
 
 
 def _find_lumina(hu: np.ndarray, is_dark: np.ndarray, pixel_mm: float) -> np.ndarray:

@@ -11,14 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from LungTextureQuantLib.features.parenchyma_tiles import tile_parenchyma
-from LungTextureQuantLib.features.structures import find_structures
 from LungTextureQuantLib.models.hierarchy import CLEAR_FROM
 from LungTextureQuantLib.models.model_file import BUNDLED, ModelFile
 from LungTextureQuantLib.models.opacities import FITTED_OPACITIES, split_posteriors
 from LungTextureQuantLib.models.tissue import DENSE, tissue_maps
 from LungTextureQuantLib.study.analysis import analyze
 
-from .examples import Example, draw_examples
+from .examples import Example, ReadExample, draw_examples
 from .hosts import load_series
 from .patches import read_patches
 from .tissue_model import FIRST_OPACITY, HEALTHY, label_tiles
@@ -36,8 +35,8 @@ def planted_answers(path: Path, examples: Sequence[Example]) -> Iterator[np.ndar
     """Rows of a tile's truth, as an index in ``READINGS``, and the label that the model gives it."""
     model = ModelFile.load(path)
     for example in examples:
-        found = find_structures(model.group("structures"), example.hu.array, example.lung)
-        posteriors, _ = tissue_maps(model, tile_parenchyma(example.as_parenchyma(found)), CLEAR_FROM)
+        parenchyma, _ = example.as_parenchymas(ReadExample.by_network(model.group("structures"), example).found)
+        posteriors, _ = tissue_maps(model, tile_parenchyma(parenchyma), CLEAR_FROM)
         classes, opacities = (item.array.argmax(axis=-1) + 1 for item in split_posteriors(posteriors, model.method))
         truth = label_tiles(example)
         is_scored = (truth == HEALTHY) | (truth >= FIRST_OPACITY)

@@ -1,11 +1,11 @@
 """The subtype that each window of an example has, and the classifier fitted to those."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from LungTextureQuantLib.core.filters import gaussian
-from LungTextureQuantLib.features.feature_table import FeatureTable
 from LungTextureQuantLib.features.lesion_features import MIN_LUNG_SHARE, STRIDE, cell_shares, lesion_features
 from LungTextureQuantLib.features.structures import CERTAIN, Structure
 from LungTextureQuantLib.features.subtype_features import IN_PLANE, PIXEL_MM
@@ -13,39 +13,45 @@ from LungTextureQuantLib.models.model_file import FEATURE_NAMES, prefix_arrays
 from LungTextureQuantLib.models.subtypes import CLASSES
 
 from .classifier import fit_classifier
-from .examples import Example
+from .examples import Example, ReadExample
 from .patches import MILD
 
 NORMAL, CENTRILOBULAR, PARASEPTAL, PANLOBULAR, OTHER = range(len(CLASSES))
 UNLABELLED = -1
 CLASS_OF_PATTERN = np.array([NORMAL, PARASEPTAL, PANLOBULAR, CENTRILOBULAR, CENTRILOBULAR, CENTRILOBULAR])
-CLASS_WEIGHTS = (1.0, 0.7, 1.8, 1.0, 1.0)
+CLASS_WEIGHTS = (1.0, 0.9, 1.3, 1.0, 1.0)
 WINDOWS_PER_EXAMPLE = 200
 
 
-def subtype_windows(
-    examples: Sequence[Example], found: Sequence[np.ndarray], seed: int
-) -> tuple[FeatureTable, np.ndarray]:
-    """Features and labels. ``found`` has the structures that the network found in each example."""
+class Windows(NamedTuple):
+    """``features`` has shape (scan, N, names), for an example's two scans."""
+
+    names: tuple[str, ...]
+    features: np.ndarray
+    labels: np.ndarray
+
+
+def subtype_windows(examples: Sequence[ReadExample], seed: int) -> Windows:
     rng = np.random.default_rng(seed)
     rows, labels = [], []
-    for example, structures in zip(examples, found, strict=True):
+    for example, found in examples:
         if not np.any(cell_shares(example.lung) > MIN_LUNG_SHARE):
             continue
-        cells, features = lesion_features(example.as_parenchyma(structures), example.pleural_mm.astype(np.float32))
+        pleural_mm = example.pleural_mm.astype(np.float32)
+        (cells, first), (_, second) = (lesion_features(scan, pleural_mm) for scan in example.as_parenchymas(found))
         own = _label_cells(example)[cells]
         chosen = rng.permutation(np.flatnonzero(own != UNLABELLED))[:WINDOWS_PER_EXAMPLE]
-        rows.append(features.values[chosen])
+        rows.append(np.stack([first.values[chosen], second.values[chosen]]))
         labels.append(own[chosen])
-    return FeatureTable(np.vstack(rows), features.names), np.concatenate(labels)
+    return Windows(tuple(first.names), np.concatenate(rows, axis=1), np.concatenate(labels))
 
 
-def fit_subtypes(features: FeatureTable, labels: np.ndarray, seed: int) -> dict[str, np.ndarray]:
+def fit_subtypes(windows: Windows, seed: int) -> dict[str, np.ndarray]:
     """Tissue content is left to the grades: a classifier that sees it finds more emphysema in a smaller breath."""
-    names = [name for name in features.names if name != "tissue_g_l"]
-    values = np.column_stack([features.column(name) for name in names])
-    arrays = prefix_arrays("network", fit_classifier(values, labels, CLASS_WEIGHTS, seed))
-    return arrays | {FEATURE_NAMES: np.array(names)}
+    names = np.array(windows.names)
+    used = names != "tissue_g_l"
+    fitted = fit_classifier(windows.features[..., used], windows.labels, CLASS_WEIGHTS, seed)
+    return prefix_arrays("network", fitted) | {FEATURE_NAMES: names[used]}
 
 
 def _label_cells(example: Example) -> np.ndarray:

@@ -16,7 +16,7 @@ from LungTextureQuantLib.models.opacities import OUTPUTS
 from LungTextureQuantLib.models.tissue import classifier_name
 
 from .classifier import fit_classifier
-from .examples import Example
+from .examples import Example, ReadExample
 
 HEALTHY, EMPHYSEMA, FIRST_OPACITY = range(3)
 UNLABELLED = -1
@@ -28,38 +28,38 @@ STRIDES = (12, 8, 3)
 
 
 class Tiles(NamedTuple):
-    """``curves`` has shape (level, N, thresholds, functionals), and ``surroundings`` (N, features)."""
+    """``curves`` has shape (scan, level, N, thresholds, functionals), and ``surroundings`` (scan, N, features)."""
 
     curves: np.ndarray
     surroundings: np.ndarray
     labels: np.ndarray
 
     def features(self, level: int) -> np.ndarray:
-        return np.hstack([level_features(self.curves[0], self.curves[level] if level else None), self.surroundings])
+        of_curves = np.stack([level_features(curves[0], curves[level] if level else None) for curves in self.curves])
+        return np.concatenate([of_curves, self.surroundings], axis=-1)
 
     def densitometry(self) -> "Tiles":
         """With the volume curve alone, which is the window's cumulative histogram."""
         return self._replace(curves=self.curves * (np.arange(self.curves.shape[-1]) == 0))
 
 
-def tissue_tiles(examples: Sequence[Example], found: Sequence[np.ndarray], in_plane: bool, seed: int) -> Tiles:
-    """``found`` has the structures that the network found in each example."""
+def tissue_tiles(examples: Sequence[ReadExample], in_plane: bool, seed: int) -> Tiles:
     rng = np.random.default_rng(seed)
     curves, surroundings, labels = [], [], []
-    for example, structures in zip(examples, found, strict=True):
+    for example, found in examples:
         if example.in_plane and not in_plane:
             continue
         own = example.standing_alone() if in_plane else example
-        tiled = tile_parenchyma(own.as_parenchyma(structures))
-        assert tiled.surroundings is not None
-        part, truth = next(tiled.curves()), label_tiles(own)
+        scans = [tile_parenchyma(parenchyma) for parenchyma in own.as_parenchymas(found)]
+        parts, truth = [next(scan.curves()) for scan in scans], label_tiles(own)
+        is_measured = np.all([part.cells > 0 for part in parts], axis=0)
         kinds = (truth == HEALTHY, truth == EMPHYSEMA, truth >= FIRST_OPACITY)
-        candidates = (rng.permutation(np.argwhere((part.cells > 0) & kind)) for kind in kinds)
+        candidates = (rng.permutation(np.argwhere(is_measured & kind)) for kind in kinds)
         tiles = np.vstack([own[::stride] for own, stride in zip(candidates, STRIDES, strict=True)])
-        curves.append(np.stack([window_curves(part, tiles, radius) for radius in WINDOWING.radii]))
-        surroundings.append(tiled.surroundings[*tiles.T])
+        curves.append(np.array([[window_curves(part, tiles, radius) for radius in WINDOWING.radii] for part in parts]))
+        surroundings.append(np.array([scan.surroundings for scan in scans])[:, *tiles.T])
         labels.append(truth[*tiles.T])
-    return Tiles(np.concatenate(curves, axis=1), np.vstack(surroundings), np.concatenate(labels))
+    return Tiles(np.concatenate(curves, axis=2), np.concatenate(surroundings, axis=1), np.concatenate(labels))
 
 
 def fit_tissue(forms: dict[bool, Tiles], seed: int) -> dict[str, np.ndarray]:

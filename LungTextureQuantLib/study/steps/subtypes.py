@@ -16,7 +16,7 @@ from ..measures import by_region, class_shares
 from ..option import Option
 from ..step import Step
 
-LESION_METHODS = (lesion_subtypes.METHOD, lesion_subtypes.PLAIN_METHOD)
+LESION_METHODS = (lesion_subtypes.METHOD, lesion_subtypes.UNVOTED_METHOD, lesion_subtypes.PLAIN_METHOD)
 SMOOTHING = Option(
     "subtypes_smoothing_mm",
     "Smoothing (mm)",

@@ -1,6 +1,6 @@
 import threading
-import weakref
 import time
+import weakref
 
 import numpy as np
 import pytest
