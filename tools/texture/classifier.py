@@ -16,7 +16,7 @@ AGREEMENT_WEIGHT = 2.0
 def fit_classifier(
     features: np.ndarray, labels: np.ndarray, weights: tuple[float, ...], seed: int
 ) -> dict[str, np.ndarray]:
-    """``features`` has shape (2, N, features): the same N places in two scans, which must get the same answer.
+    """``features`` has shape (scan, N, features): the same N places in one scan or in two, which must get the same answer.
 
     ``labels`` has shape (N,), and ``weights`` has one for each class.
     """
@@ -31,8 +31,8 @@ def fit_classifier(
     for _ in range(ITERATIONS):
         some = torch.randint(len(labels), (BATCH_SIZE,))
         scores = output(hidden(inputs[:, some]).relu())
-        disagreement = scores.softmax(-1).diff(dim=0).square().sum(-1).mean()
-        loss = functional.cross_entropy(scores.flatten(0, 1), targets[some].repeat(2), class_weights)
+        disagreement = scores.softmax(-1).diff(dim=0).square().sum((0, 2)).mean()
+        loss = functional.cross_entropy(scores.flatten(0, 1), targets[some].repeat(len(inputs)), class_weights)
         loss = loss + AGREEMENT_WEIGHT * disagreement
         optimiser.zero_grad()
         loss.backward()

@@ -28,15 +28,14 @@ STRIDES = (12, 8, 3)
 
 
 class Tiles(NamedTuple):
-    """``curves`` has shape (scan, level, N, thresholds, functionals), and ``surroundings`` (scan, N, features)."""
+    """``curves`` has shape (level, N, thresholds, functionals), and ``surroundings`` (N, features)."""
 
     curves: np.ndarray
     surroundings: np.ndarray
     labels: np.ndarray
 
     def features(self, level: int) -> np.ndarray:
-        of_curves = np.stack([level_features(curves[0], curves[level] if level else None) for curves in self.curves])
-        return np.concatenate([of_curves, self.surroundings], axis=-1)
+        return np.hstack([level_features(self.curves[0], self.curves[level] if level else None), self.surroundings])
 
     def densitometry(self) -> "Tiles":
         """With the volume curve alone, which is the window's cumulative histogram."""
@@ -44,22 +43,23 @@ class Tiles(NamedTuple):
 
 
 def tissue_tiles(examples: Sequence[ReadExample], in_plane: bool, seed: int) -> Tiles:
+    """Of each example's first scan. Classifiers that must agree on both miss more real reticulation."""
     rng = np.random.default_rng(seed)
     curves, surroundings, labels = [], [], []
     for example, found in examples:
         if example.in_plane and not in_plane:
             continue
         own = example.standing_alone() if in_plane else example
-        scans = [tile_parenchyma(parenchyma) for parenchyma in own.as_parenchymas(found)]
-        parts, truth = [next(scan.curves()) for scan in scans], label_tiles(own)
-        is_measured = np.all([part.cells > 0 for part in parts], axis=0)
+        tiled = tile_parenchyma(own.as_parenchymas(found)[0])
+        assert tiled.surroundings is not None
+        part, truth = next(tiled.curves()), label_tiles(own)
         kinds = (truth == HEALTHY, truth == EMPHYSEMA, truth >= FIRST_OPACITY)
-        candidates = (rng.permutation(np.argwhere(is_measured & kind)) for kind in kinds)
+        candidates = (rng.permutation(np.argwhere((part.cells > 0) & kind)) for kind in kinds)
         tiles = np.vstack([own[::stride] for own, stride in zip(candidates, STRIDES, strict=True)])
-        curves.append(np.array([[window_curves(part, tiles, radius) for radius in WINDOWING.radii] for part in parts]))
-        surroundings.append(np.array([scan.surroundings for scan in scans])[:, *tiles.T])
+        curves.append(np.stack([window_curves(part, tiles, radius) for radius in WINDOWING.radii]))
+        surroundings.append(tiled.surroundings[*tiles.T])
         labels.append(truth[*tiles.T])
-    return Tiles(np.concatenate(curves, axis=2), np.concatenate(surroundings, axis=1), np.concatenate(labels))
+    return Tiles(np.concatenate(curves, axis=1), np.vstack(surroundings), np.concatenate(labels))
 
 
 def fit_tissue(forms: dict[bool, Tiles], seed: int) -> dict[str, np.ndarray]:
@@ -67,7 +67,7 @@ def fit_tissue(forms: dict[bool, Tiles], seed: int) -> dict[str, np.ndarray]:
     arrays = {"outputs": np.array(OUTPUTS)}
     for in_plane, tiles in forms.items():
         for level in range(len(WINDOWING.radii)):
-            fitted = fit_classifier(tiles.features(level), tiles.labels, CLASS_WEIGHTS, seed)
+            fitted = fit_classifier(tiles.features(level)[None], tiles.labels, CLASS_WEIGHTS, seed)
             arrays |= prefix_arrays(classifier_name(in_plane, level), fitted)
     return arrays
 
