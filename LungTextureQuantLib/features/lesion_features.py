@@ -6,7 +6,7 @@ from ..core.errors import LungTextureQuantError
 from ..core.filters import block_mean, gaussian, masked_gaussian
 from ..core.scan import AIR_HU, PARENCHYMA_BELOW_HU
 from .feature_table import FeatureTable
-from .parenchyma import Parenchyma
+from .parenchyma import USUAL_G_L, Parenchyma
 from .structures import CERTAIN, Structure
 from .subtype_features import (
     BACKGROUND_BLUR_MM,
@@ -107,7 +107,9 @@ def _shares(parenchyma: Parenchyma, pleural_mm: np.ndarray) -> dict[str, np.ndar
     for name, depth_mm in (("depth_mm", parenchyma.depth_mm), ("pleural_depth_mm", pleural_mm)):
         columns[name] = cell_shares(depth_mm) / np.maximum(in_lung, np.float32(MIN_LUNG_SHARE))
     tissue = cell_shares((np.minimum(parenchyma.hu.array, AERATED_TO_HU) - np.float32(AIR_HU)) * measurable)
-    columns["tissue_g_l"] = pool(tissue, TISSUE_BLUR_MM) / (pool(measured, TISSUE_BLUR_MM) + np.float32(1e-4))
+    trace = np.float32(1e-4)  # of usual lung, so that a sliver with nothing to measure does not read as destroyed
+    total = pool(tissue, TISSUE_BLUR_MM) + trace * USUAL_G_L
+    columns["tissue_g_l"] = total / (pool(measured, TISSUE_BLUR_MM) + trace)
     columns["measured_share"] = pool(measured, SHARE_BLURS_MM[0])
     columns["spongy_share"] = spongy
     return columns

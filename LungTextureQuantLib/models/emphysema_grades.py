@@ -18,6 +18,8 @@ RAMP = 0.03
 """The scale of the logistic curve from one grade to the next."""
 INTACT_QUANTILE = 0.75
 """Of the windows, weighted by their tissue, so that destroyed lung counts little."""
+OPAQUE_RANGE_G_L = (180.0, 220.0)
+"""Over this range the weight falls away again, or a pneumonia would worsen the grade of distant lung."""
 INTACT_RANGE_G_L = (90.0, 150.0)
 """Below it the quantile is itself diseased, and above it, it lies in dependent lung or an opacity."""
 EMPTIEST_QUANTILE = 0.01
@@ -35,7 +37,7 @@ def tissue_shares(tissue_g_l: np.ndarray) -> np.ndarray:
     Destroyed lung holds so little tissue that a few HU of error in the air value would change its grade. But such
     lung shows the air value itself, so its emptiest windows refine the calibration.
     """
-    weights = np.maximum(tissue_g_l, 1)
+    weights = np.interp(tissue_g_l, (1, *OPAQUE_RANGE_G_L), (1, OPAQUE_RANGE_G_L[0], 1))
     upper_g_l = np.quantile(tissue_g_l, INTACT_QUANTILE, weights=weights, method="inverted_cdf")
     intact_g_l, emptiest_g_l = np.clip(upper_g_l, *INTACT_RANGE_G_L), np.quantile(tissue_g_l, EMPTIEST_QUANTILE)
     error_g_l = np.clip(emptiest_g_l - EMPTIED_SHARE * intact_g_l, -AIR_ERROR_G_L, AIR_ERROR_G_L)

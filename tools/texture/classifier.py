@@ -16,7 +16,7 @@ AGREEMENT_WEIGHT = 2.0
 def fit_classifier(
     features: np.ndarray, labels: np.ndarray, weights: tuple[float, ...], seed: int
 ) -> dict[str, np.ndarray]:
-    """``features`` has shape (scan, N, features): the same N places in one scan or in two, which must get the same answer.
+    """``features`` has shape (scan, N, features): the same N places in one scan, or in two that must agree.
 
     ``labels`` has shape (N,), and ``weights`` has one for each class.
     """

@@ -35,3 +35,9 @@ def test_further_loss_that_spares_the_best_lung_is_more_severe():
 
 def test_lung_destroyed_throughout_is_severe_throughout():
     assert percentages(np.linspace(10, 40, 2000))[2] > 99
+
+
+@pytest.mark.parametrize("tissue_g_l", [DESTROYED_G_L, THINNED_G_L])
+def test_a_consolidation_changes_no_grade_elsewhere(tissue_g_l):
+    shares = tissue_shares(np.append(tissue_g_l, np.full(400, 300)))
+    assert shares[:2000] == pytest.approx(tissue_shares(tissue_g_l), abs=0.01)

@@ -39,6 +39,14 @@ def test_a_mask_too_thin_for_a_window_is_refused(lungs):
         lesion_features(parenchyma, parenchyma.depth_mm)
 
 
+def test_a_sliver_with_nothing_to_measure_does_not_read_as_destroyed():
+    sliver = np.zeros((1, 60, 60), bool)
+    sliver[:, 10:50, 30:33] = True
+    hu = ltq.Volume(np.where(sliver, -880, 40).astype(np.float32), Geometry.upright(sliver.shape, (10, 1.05, 1.05)))
+    parenchyma = read_parenchyma(ModelFile.bundled("subtypes").group("structures"), hu, sliver, in_plane=True)
+    assert lesion_features(parenchyma, parenchyma.depth_mm)[1].column("tissue_g_l").min() > 100
+
+
 def test_lobes_of_spaced_slices_meet_only_within_a_slice():
     lobes = np.array([[[4, 4, 5]], [[5, 5, 5]]])
     assert find_interlobar(lobes, in_plane=True).tolist() == [[[False, True, False]], [[False] * 3]]
