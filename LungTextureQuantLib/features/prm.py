@@ -26,6 +26,23 @@ def prm_classes(
     return classes
 
 
+def largest_shift(
+    inspiration_hu: np.ndarray, expiration_hu: np.ndarray, below_hu: tuple[float, ...], errors_hu: tuple[float, ...]
+) -> float:
+    """The most points that a class gains or loses if the thresholds are too high, or too low, by ``errors_hu``.
+
+    Both arrays have shape (voxels,), in HU. Of over a million voxels, an even sample is counted.
+    """
+    every = _sample_of(inspiration_hu)
+
+    def shares(sign: int) -> np.ndarray:
+        shifted = tuple(hu + sign * error for hu, error in zip(below_hu, errors_hu, strict=True))
+        classes = prm_classes(inspiration_hu[every], expiration_hu[every], shifted)
+        return 100 * np.bincount(classes, minlength=DENSE + 1) / len(classes)
+
+    return float(np.abs(np.array([shares(-1), shares(1)]) - shares(0)).max())
+
+
 def hu_at(air_fraction: float, air_hu: float = AIR_HU, blood_hu: float = TISSUE_HU) -> float:
     """The density that a share of air has in one scan.
 
@@ -39,5 +56,9 @@ def joint_histogram(inspiration_hu: np.ndarray, expiration_hu: np.ndarray) -> np
 
     Both arrays have shape (voxels,), in HU. Of over a million voxels, an even sample is counted.
     """
-    every = slice(None, None, len(inspiration_hu) // 1_000_000 + 1)
+    every = _sample_of(inspiration_hu)
     return np.histogram2d(inspiration_hu[every], expiration_hu[every], HISTOGRAM_EDGES_HU)[0].astype(np.int32)
+
+
+def _sample_of(voxels: np.ndarray) -> slice:
+    return slice(None, None, len(voxels) // 1_000_000 + 1)

@@ -24,9 +24,9 @@ CELL_BLUR = 0.4
 REGION_BLUR_MM = 20.0
 DARKEST_POWER = -6
 """A mean of this power lies near the darker of two levels."""
-PATCHY_RANGE = (1.19, 1.29)
+PATCHY_RANGE = (1.19, 1.25)
 """Of a region's mean over that darker level. Lung without haze mostly lies below, even with emphysema."""
-SPARED_RANGE = (0.45, 0.7)
+SPARED_RANGE = (0.42, 0.6)
 """Of a lesion's tissue content over the darker level: from a hole to spared lung."""
 LESION_BLUR_MM = 2.0
 MIXED_WITHIN_MM = 1.5

@@ -25,6 +25,7 @@ WORDS = {
         "little-volume-change": "the lungs shrank little, from severe gas trapping or a breath not let out",
         "kernels-differ": "the two scans' kernels differ",
         "kernels-matched": "the sharper scan was softened",
+        "air-fraction-uncertain": "unlike kernels make PRM by air fraction uncertain",
         "accepted-patient": "the scans may be of two patients",
         "accepted-dates": "the scans' dates differ",
         "accepted-same-scan": "the two scans seem to be one",

@@ -1,5 +1,7 @@
 """Registration and gas trapping on real lungs. The expirations are simulated."""
 
+import re
+
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -7,8 +9,8 @@ import SimpleITK as sitk
 import LungTextureQuantLib as ltq
 from LungTextureQuantLib.cli.main import main
 from LungTextureQuantLib.io.scans import load_scan
-from Testing.support.breathing import accuracy, breathe_out, with_noise, with_sharp_kernel
-from Testing.support.data import shared
+from Testing.support.breathing import accuracy, breathe_out, simulate, with_noise, with_sharp_kernel
+from Testing.support.data import further_scan, shared
 from Testing.support.phantoms import codes_of
 
 pytestmark = pytest.mark.real_ct
@@ -88,6 +90,23 @@ def test_neither_noise_nor_a_sharp_kernel_makes_disease(emphysema, smooth, commo
     for form in ("prm", "prm_fraction"):
         for name in ("normal", "fsad", "emphysema", "other"):
             assert changed.measure(f"{form}_{name}") == pytest.approx(plain.measure(f"{form}_{name}"), abs=2)
+
+
+@pytest.mark.guards("PRM's sensitivity to noise and kernel")
+def test_severe_emphysema_with_unlike_kernels_says_how_wrong_its_air_fractions_can_be(tmp_path, common_steps):
+    scan = further_scan("QIN-LSC-0003")
+    hu, expiration = load_scan(scan).hu, simulate(scan, tmp_path)[0]
+    plain, sharp = (
+        ltq.analyze(own, expiration, steps="prm", cache=common_steps) for own in (hu, with_sharp_kernel(hu))
+    )
+    assert "air-fraction-uncertain" not in codes_of(plain)
+    (message,) = (finding.message for finding in sharp.findings if finding.code == "air-fraction-uncertain")
+    stated = int(re.search(r"(\d+) points", message)[1])
+    assert stated <= 12
+    for name in ("normal", "fsad", "emphysema"):
+        assert sharp.measure(f"prm_{name}") == pytest.approx(plain.measure(f"prm_{name}"), abs=2)
+        measure = f"prm_fraction_{name}"
+        assert sharp.measure(measure) == pytest.approx(plain.measure(measure), abs=stated + 1)
 
 
 def test_another_persons_lungs_do_not_register(emphysema, simulated, common_steps):

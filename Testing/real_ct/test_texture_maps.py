@@ -61,6 +61,17 @@ def test_little_of_the_lung_that_haze_spares_is_emphysema(analysed):
         assert results.measure("tissue_emphysema") <= 1
 
 
+@pytest.mark.guards("Emphysema in lung that planted haze spares")
+@pytest.mark.parametrize("name", ["LIDC-IDRI-0002", "LIDC-IDRI-0003"])
+def test_whole_lungs_with_patchy_haze_keep_within_the_limits_for_clear_ones(analysed, name):
+    lungs = analysed(name).maps["lungs"].volume.turned_towards()
+    hazy = planted_lesions.plant_haze(load_scan(path_of(name)).hu, lungs.array > 0, 100)
+    results = ltq.analyze(hazy, mask=lungs, steps="subtypes,tissue")
+    assert emphysema_share(results) <= 3
+    assert results.measure("rca_paraseptal") <= 0.5
+    assert results.measure("tissue_emphysema") <= 1
+
+
 def test_holes_are_still_found_in_patchy_haze(analysed):
     lungs = analysed("LIDC-IDRI-0028").maps["lungs"].volume.turned_towards()
     upper = int(np.quantile(np.flatnonzero(lungs.array.any(axis=(1, 2))), 0.7))

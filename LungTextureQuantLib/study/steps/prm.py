@@ -37,8 +37,11 @@ SOFTENING_REACH_MM = 22.0
 CORE_DARKENING_HU_PER_MM = 12.5
 """Of the trachea's middle by a sharp kernel, for each millimetre of softening that the kernel needs.
 
-It is the mean over Lung_Dx-A0001's real kernels, and a simulated one in LIDC-IDRI-0001, -0002 and -0003.
+Lung_Dx-A0001's two real kernels give about this. It depends on a kernel's long tail, so others may give almost none.
 """
+SOFTENED_AIR_ERROR_HU = 12.0
+"""So far the air value of a softened scan can be wrong."""
+UNCERTAIN_FROM_POINTS = 2.0
 
 
 def run(context: Context, progress: Progress) -> Outputs:
@@ -55,6 +58,7 @@ def run(context: Context, progress: Progress) -> Outputs:
             context.hu.with_array(labels), f"Gas trapping ({title})", CLASSES, overlay=True
         )
         outputs.measures += class_shares(regions, labels, family, CLASSES)
+    outputs.findings += _uncertain_air(outputs.facts["kernel_matching_mm"], inspiration, expiration, cuts)
     outputs.measures += _trapping_beside_emphysema(context, covered, regions, expiration, inspiration)
     progress(0.6)
     air_hu, blood_hu = references[0]
@@ -68,6 +72,21 @@ def run(context: Context, progress: Progress) -> Outputs:
     outputs.arrays["prm_histogram"] = {"counts": counts, "edges_hu": prm.HISTOGRAM_EDGES_HU}
     outputs.add(_topology(outputs.maps["prm"].volume, regions))
     return outputs
+
+
+def _uncertain_air(
+    widths_mm: dict[str, float], inspiration: np.ndarray, expiration: np.ndarray, cuts: tuple[float, ...]
+) -> list[Finding]:
+    """How much the air value of a softened scan matters depends on how much lung lies near its threshold."""
+    errors_hu = tuple(SOFTENED_AIR_ERROR_HU * (width > 0) for width in widths_mm.values())
+    points = prm.largest_shift(inspiration, expiration, cuts, errors_hu) if any(errors_hu) else 0
+    if points < UNCERTAIN_FROM_POINTS:
+        return []
+    message = (
+        f"The shares of PRM by air fraction can be wrong by {points:.0f} points, since a sharp kernel changes what the "
+        "trachea reads. Use PRM by thresholds, or reconstruct both scans with one kernel."
+    )
+    return [Finding("air-fraction-uncertain", message)]
 
 
 def _trapping_beside_emphysema(

@@ -53,4 +53,7 @@ def test_a_pair_s_27_columns_a_scale_equal_the_slow_reference(phantom, phantom_r
             expected[f"laa950_{radius}mm"] = 100 * np.mean(images["inspiration"][own] < -950)
             expected[f"laa856_{radius}mm"] = 100 * np.mean(images["expiration"][own] < -856)
         ours = dict(zip(sampled["names"].tolist(), sampled["features"][index].tolist(), strict=True))
-        assert ours == pytest.approx(expected, rel=1e-3, abs=1e-6)
+        assert ours.keys() == expected.keys()
+        for name, value in expected.items():
+            is_standardised = "skewness" in name or "kurtosis" in name  # which magnifies the maps' float32 rounding
+            assert ours[name] == pytest.approx(value, rel=1e-3, abs=1e-5 if is_standardised else 1e-6), name
