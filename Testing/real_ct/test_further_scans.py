@@ -117,9 +117,9 @@ def test_a_soft_and_a_sharp_kernel_agree():
 def test_the_emphysema_database(tmp_path):
     assert main(["reproduce", "emphysema", str(further_scan("emphysema-database")), "--out", str(tmp_path)]) == 0
     numbers = json.loads((tmp_path / "reproduction.json").read_text())
-    least = {"joint": 92, "ours_by_subject": 96, "bundled_model": 82}
+    least = {"joint": 92, "ours_by_subject": 96, "bundled_model": 83}
     assert all(numbers["patch_accuracy"][name] >= accuracy for name, accuracy in least.items())
-    assert numbers["confusion"]["bundled_model"][2][2] >= 33  # of 59 paraseptal patches
+    assert numbers["confusion"]["bundled_model"][2][2] >= 35  # of 59 paraseptal patches
     assert numbers["slice_statistics"]["bundled_spearman_with_severity"] >= 0.70
     assert numbers["slice_statistics"]["bundled_emphysema_where_none_was_read"] <= 3
     development = numbers["bundled_by_half"]["development"]
