@@ -38,7 +38,7 @@ def largest_shift(
     def shares(sign: int) -> np.ndarray:
         shifted = tuple(hu + sign * error for hu, error in zip(below_hu, errors_hu, strict=True))
         classes = prm_classes(inspiration_hu[every], expiration_hu[every], shifted)
-        return 100 * np.bincount(classes, minlength=DENSE + 1) / len(classes)
+        return 100 * np.bincount(classes, minlength=DENSE + 1) / max(len(classes), 1)
 
     return float(np.abs(np.array([shares(-1), shares(1)]) - shares(0)).max())
 

@@ -37,10 +37,10 @@ SOFTENING_REACH_MM = 22.0
 CORE_DARKENING_HU_PER_MM = 12.5
 """Of the trachea's middle by a sharp kernel, for each millimetre of softening that the kernel needs.
 
-Lung_Dx-A0001's two real kernels give about this. It depends on a kernel's long tail, so others may give almost none.
+Lung_Dx-A0001's two real kernels give 13. It depends on a kernel's long tail: a simulated one mostly gives under 3.
 """
-SOFTENED_AIR_ERROR_HU = 12.0
-"""So far the air value of a softened scan can be wrong."""
+SOFTENED_AIR_ERROR_HU = 13.0
+"""The largest error that was measured in the air value of a softened scan."""
 UNCERTAIN_FROM_POINTS = 2.0
 
 
@@ -83,8 +83,9 @@ def _uncertain_air(
     if points < UNCERTAIN_FROM_POINTS:
         return []
     message = (
-        f"The shares of PRM by air fraction can be wrong by {points:.0f} points, since a sharp kernel changes what the "
-        "trachea reads. Use PRM by thresholds, or reconstruct both scans with one kernel."
+        "A sharp kernel changes what the trachea reads, so the shares of PRM by air fraction can be wrong by about "
+        f"{points:.0f} points. Air trapping and the tissue fraction rest on the trachea too. Use PRM by thresholds, or "
+        "reconstruct both scans with one kernel."
     )
     return [Finding("air-fraction-uncertain", message)]
 
