@@ -39,13 +39,16 @@ def shares(results):
     return {r.measure: r.value for r in results.measures if r.region == "lungs" and r.measure.startswith(prefixes)}
 
 
+def assert_no_emphysema(results, most_percent=3):
+    assert emphysema_share(results) <= most_percent
+    assert results.measure("rca_paraseptal") <= 0.5
+    assert results.measure("tissue_emphysema") <= 1
+
+
 @pytest.mark.guards("Subtypes and tissue classes of lungs with no emphysema")
 @pytest.mark.parametrize("name", ["LIDC-IDRI-0002", "LIDC-IDRI-0003", "RICORD-001012"])
 def test_lungs_with_no_emphysema_are_not_painted(analysed, name):
-    results = analysed(name)
-    assert emphysema_share(results) <= 3
-    assert results.measure("rca_paraseptal") <= 0.5
-    assert results.measure("tissue_emphysema") <= 1
+    assert_no_emphysema(analysed(name))
 
 
 @pytest.mark.guards("Emphysema in lung that planted haze spares")
@@ -55,10 +58,7 @@ def test_little_of_the_lung_that_haze_spares_is_emphysema(analysed):
     lungs = analysed("LIDC-IDRI-0002").maps["lungs"].volume.turned_towards().cropped(box)
     for added_hu in (100, 150):
         hazy = planted_lesions.plant_haze(hu, lungs.array > 0, added_hu)
-        results = ltq.analyze(hazy, mask=lungs, steps="subtypes,tissue")
-        assert emphysema_share(results) <= 2
-        assert results.measure("rca_paraseptal") <= 0.5
-        assert results.measure("tissue_emphysema") <= 1
+        assert_no_emphysema(ltq.analyze(hazy, mask=lungs, steps="subtypes,tissue"), most_percent=2)
 
 
 @pytest.mark.guards("Emphysema in lung that planted haze spares")
@@ -66,10 +66,7 @@ def test_little_of_the_lung_that_haze_spares_is_emphysema(analysed):
 def test_whole_lungs_with_patchy_haze_keep_within_the_limits_for_clear_ones(analysed, name):
     lungs = analysed(name).maps["lungs"].volume.turned_towards()
     hazy = planted_lesions.plant_haze(load_scan(path_of(name)).hu, lungs.array > 0, 100)
-    results = ltq.analyze(hazy, mask=lungs, steps="subtypes,tissue")
-    assert emphysema_share(results) <= 3
-    assert results.measure("rca_paraseptal") <= 0.5
-    assert results.measure("tissue_emphysema") <= 1
+    assert_no_emphysema(ltq.analyze(hazy, mask=lungs, steps="subtypes,tissue"))
 
 
 def test_holes_are_still_found_in_patchy_haze(analysed):
